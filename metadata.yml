@@ -255,13 +255,13 @@ databases:
       entries: *internal_table
       events_fts: *internal_table
       files: *internal_table
-      folders: *internal_table
-      follows: *internal_table
+      cwd_hints: *internal_table
+      sources: *internal_table
       forgotten: *internal_table
       kin: *internal_table
-      packed_pieces: *internal_table
-      passed_over: *internal_table
-      places: *internal_table
+      originals: *internal_table
+      skipped_files: *internal_table
+      repositories: *internal_table
       pull_request_links: *internal_table
       relative_paths: *internal_table
       responses: *internal_table
@@ -270,7 +270,7 @@ databases:
       running_agents: *internal_table
       session_owners: *internal_table
       signals: *internal_table
-      spills: *internal_table
+      external_outputs: *internal_table
       store: *internal_table
       texts: *internal_table
       transcripts: *internal_table
@@ -283,14 +283,14 @@ databases:
       derived_sessions: *internal_view
       entry_standing: *internal_view
       latest_transcripts: *internal_view
-      place_projects: *internal_view
+      cwd_projects: *internal_view
       prompt_twins: *internal_view
       quarter_costs: *internal_view
       quarter_responses: *internal_view
       response_costs: *internal_view
       response_standing: *internal_view
       searchable_texts: *internal_view
-      stand_in_standing: *internal_view
+      hidden_fallbacks: *internal_view
       uncut_actions: *internal_view
       uncut_snapshots: *internal_view
 

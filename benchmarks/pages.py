@@ -16,11 +16,11 @@ from pathlib import Path
 import httpx
 import yaml
 
+from clawgs_store.db.connection import open_store
 from clawgs_store.demo.transcripts import Claude, as_bytes, write
-from clawgs_store.ingest.follows import home_follows
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store import roots
-from clawgs_store.store.connection import open_store
+from clawgs_store.sources import roots
+from clawgs_store.sources.locations import home_sources
+from clawgs_store.system.shipped import shipped_path
 from harness import Ours
 
 DATASETTE_BUDGET_MS = 500
@@ -89,7 +89,7 @@ def measure(ours, history):
         for file in ours.store.glob("*"):
             file.unlink()
         with closing(open_store(ours.db)) as db:
-            roots.follow(db, home_follows(str(ours.home)) + home_follows(str(history)))
+            roots.follow(db, home_sources(str(ours.home)) + home_sources(str(history)))
         server = ours.start("serve", "--no-open", "--port", 0, stdout=subprocess.PIPE, text=True)
         try:
             address, _, token = server.stdout.readline().strip().partition("/?token=")

@@ -1,5 +1,8 @@
 """The history and live state of coding agents, in one SQLite database."""
 
+import sys
+from types import ModuleType
+
 __version__ = "0.4.0"
 
 # Every command starts by importing this module, so it loads nothing, not even `typing`, until a name is used.
@@ -9,12 +12,12 @@ if TYPE_CHECKING:
     from clawgs_store.extract.discovery import *  # noqa: F403
     from clawgs_store.extract.library import *  # noqa: F403
     from clawgs_store.extract.types import *  # noqa: F403
-    from clawgs_store.notebook import connect as connect
-    from clawgs_store.notebook import search as search
+    from clawgs_store.history import connect as connect
+    from clawgs_store.history import search as search
 
 _EXPORTS = {
     "errors": "ClawgsError StoreError",
-    "notebook": "connect search",
+    "history": "connect search",
     "extract.library": "extract extract_jsonl_str",
     "extract.discovery": """resolve_input infer_tool_from_file discover_auto discover_for_tool
         discover_claude_path discover_claude_paths discover_claude_path_excluding
@@ -36,3 +39,13 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Keep the folders `search` and `extract` from hiding the functions of those names when they are imported."""
+        if not (name in _MODULES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -40,7 +40,7 @@ class About(Struct, omit_defaults=True):
     folder: str | None = None
     # A second record, which gives way to the session's own transcript. With 'prompts', the session id is made up, and
     # each prompt gives way to the same one in any transcript.
-    stand_in: Literal["session", "prompts"] | None = None
+    fallback: Literal["session", "prompts"] | None = None
 
 
 class Event(Struct, gc=False):
@@ -108,7 +108,7 @@ class PullRequest(Struct):
     event: int | None
 
 
-class Spill(Struct):
+class ExternalOutput(Struct):
     """The whole text of an event is in this side file."""
 
     event: int
@@ -154,7 +154,7 @@ class Facts(Struct):
     responses: list[Response] = []
     commits: list[Commit] = []
     pull_requests: list[PullRequest] = []
-    spills: list[Spill] = []
+    external_outputs: list[ExternalOutput] = []
     rewinds: list[Rewind] = []
     actions: list[Action] = []
     revised_actions: dict[int, str] = {}  # New details, by number.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store.connection import open_scratch
+from clawgs_store.db.connection import open_scratch
+from clawgs_store.system.shipped import shipped_path
 
 PAGE = Path(__file__).with_name("schema.md")
 

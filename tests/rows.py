@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
-from clawgs_store.ingest.catch_up import open_current
+from clawgs_store.ingest.opening import open_current
 
 # Ids depend on the order of import, so they are left out. An event's number stands in for its place.
 PUBLIC = {

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.times import parse_when
+from clawgs_store.utils.times import parse_when
 from transcripts import Claude
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from clawgs_store import AgentTool, ExtractOptions, Source
 from clawgs_store.extract.snapshots import Snapshots
-from clawgs_store.ingest import tail
-from clawgs_store.ingest.catch_up import catch_up, open_followed
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_followed
+from clawgs_store.sources import lines
 from rows import instructions
 from transcripts import Claude, append
 
@@ -35,7 +36,7 @@ def test_a_command_with_nothing_new_imports_nothing_slow(stored, command, also_n
     box = stored(Claude().user("Fix the cart").say("Done"))
     log = box.run(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "clawgs_store.store.connection" in imported
+    assert "clawgs_store.db.connection" in imported
     assert imported & (NEVER_FOR_A_QUICK_COMMAND | also_never) == set()
 
 
@@ -79,7 +80,7 @@ def test_an_append_reads_only_the_ends_of_a_large_file(stored, box):
     append(box.home / claude.path, claude.user("More").records[-1:])
     before = psutil.Process().io_counters().read_chars
     assert len(catch_up(db).jobs) == 1
-    assert psutil.Process().io_counters().read_chars - before < 2 * tail.SPOT_CHECK + 600_000
+    assert psutil.Process().io_counters().read_chars - before < 2 * lines.SPOT_CHECK + 600_000
 
 
 def test_unchanged_files_are_not_opened(stored, box, monkeypatch):

@@ -11,18 +11,19 @@ from clawgs_store.agents import AGENTS
 
 PACKAGE = Path(clawgs_store.__file__).parent
 FORMATS = [f"agents.{name}" for name in AGENTS]
-WRITING = ["ingest", "care.forget", "care.restore", "store.writer", "store.inserts", "store.cursors"]
-TRANSCRIPTS = [*FORMATS, "agents.reader", "agents.peek", "jsonl", "facts", "store.archive"]
+WRITING = ["ingest", "maintenance.forget", "maintenance.restore", "archive.cursors"]
+TRANSCRIPTS = [*FORMATS, "agents.reader", "agents.peek", "utils.jsonl", "facts", "archive.chunks"]
 
 FORBIDDEN = {
     "facts": [path.stem for path in PACKAGE.iterdir()],
-    "agents": ["sqlite3", "store"],
-    "store": [*FORMATS, "agents.reader"],
+    "agents": ["db", "archive", "sources", "ingest"],
+    "db": [*FORMATS, "agents.reader"],
     "ingest": FORMATS,
     "extract": FORMATS,
     "export": FORMATS,
-    "care": FORMATS,
-    "doctor": FORMATS,
+    "maintenance": FORMATS,
+    "archive": FORMATS,
+    "sources": FORMATS,
     "live": ["emit", "httpx"],
     "emit": TRANSCRIPTS,
     "web": WRITING + FORMATS,

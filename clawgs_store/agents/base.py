@@ -5,20 +5,33 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
     """What a path under an agent's root is."""
 
     name: str  # Its identity in the root. Two paths with one name are one file, moved or compressed.
     session_id: str  # The top-level session that it belongs to, or '' if many sessions share it.
     role: str = "transcript"  # Or 'side'.
-    # Or 'document' for one JSON value, 'text' for one plain string, or 'opaque' for bytes that are only archived.
+    # 'lines' of JSON that grow, a JSON 'document' that is rewritten, a 'database' of many sessions, one plain 'text',
+    # or 'opaque' bytes that are only archived. All the files of one database, such as its `-wal`, have its `name`.
     format: str = "lines"
+
+
+class Database(Protocol):
+    """An agent's own store of many sessions. Only the records that it gives are archived, never its files."""
+
+    def versions(self) -> dict[str, str]:
+        """Each session's id, with a value that changes whenever its records do."""
+
+    def records(self, session_id: str) -> Iterable[tuple[str, Any]]:
+        """A session's records in order, each with a key that it keeps when it changes."""
+
+    def close(self) -> None: ...
 
 
 class Candidate(NamedTuple):
@@ -43,11 +56,11 @@ class Agent(ABC):
         """Where it keeps its files, given `HOME` and its own variables."""
 
     @abstractmethod
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> SourceFile | None:
         """What this path, relative to a root, is. None for a file that is left alone."""
 
     @abstractmethod
-    def reader(self, source: Source) -> type[Reader[Any, Any]]:
+    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         """The reader for a source that is not opaque."""
 
     @abstractmethod
@@ -57,6 +70,14 @@ class Agent(ABC):
     @abstractmethod
     def resume_command(self, session_id: str, path: str) -> list[str]:
         """The command that reopens a session, given its transcript's absolute path. It runs in the session's cwd."""
+
+    def records(self, document: Any) -> Iterable[tuple[str, Any]]:
+        """Cut a document into records, each with a key that it keeps when the document is rewritten."""
+        return [("", document)]
+
+    def open_database(self, path: str) -> Database:
+        """Open a source of the 'database' format, read-only."""
+        raise NotImplementedError
 
     def is_in_use(self, root: str) -> bool:
         """Whether this machine's disk shows that it works from this root, though `roots` does not name it."""

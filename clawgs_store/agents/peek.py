@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from clawgs_store import jsonl
-from clawgs_store.streams import stream_of
+from clawgs_store.utils import jsonl
+from clawgs_store.utils.streams import stream_of
 
 LONGEST_LINE = 32 << 20
 LONGEST_DOCUMENT = 128 << 20

@@ -8,14 +8,15 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from clawgs_store import facts, times
+from clawgs_store import facts
 from clawgs_store.agents import shell
-from clawgs_store.agents.base import Source
+from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.wording import is_rfc3339, is_wrapper, title_from_prompt
-from clawgs_store.event_ids import INJECTED, OUTPUT, SAID, WEIGHT_BITS, WORKED
 from clawgs_store.facts import About, Call, CallKind, Check, EventType, Facts, Outcome, Phase, Signal, Subtype, Tokens
-from clawgs_store.paths import absolute
-from clawgs_store.text import one_line, printable
+from clawgs_store.utils import times
+from clawgs_store.utils.event_ids import INJECTED, OUTPUT, SAID, WEIGHT_BITS, WORKED
+from clawgs_store.utils.paths import absolute
+from clawgs_store.utils.text import one_line, printable
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -75,7 +76,7 @@ class Reader(Generic[RecordT, MemoryT]):
     record_type: type[RecordT]
     memory_type: type[MemoryT]
 
-    def __init__(self, source: Source, saved: bytes | None) -> None:
+    def __init__(self, source: SourceFile, saved: bytes | None) -> None:
         self.source = source
         self.memory = (
             msgspec.msgpack.decode(saved, type=self.memory_type) if saved else self.memory_type(self.first_about())
@@ -125,7 +126,7 @@ class Reader(Generic[RecordT, MemoryT]):
                 self.memory.timestamp = moment
                 return
 
-    def entitle(self, title: str | None, rank: int, about: About | None = None) -> None:
+    def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
         """The last given or generated title wins, and failing those the first one made from a prompt."""
         about = about or self.about
         held = about.title_rank
@@ -158,17 +159,17 @@ class Reader(Generic[RecordT, MemoryT]):
     def prompt(self, text: str, subtype: Subtype | None = None) -> None:
         """Something a person typed as a prompt."""
         self.event("user_message", text, subtype)
-        self.entitle(title_from_prompt(text), facts.PROMPT_TITLE)
+        self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
 
     def brief(self, text: str) -> None:
         """The task that another agent gave this one."""
         self.event("system", text, "brief")
-        self.entitle(title_from_prompt(text), facts.PROMPT_TITLE)
+        self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
 
     def command(self, text: str) -> None:
         """A slash or shell command that a person typed."""
         self.event("command", text)
-        self.entitle(text, facts.COMMAND_TITLE)
+        self.set_title(text, facts.COMMAND_TITLE)
 
     def response(self, key: str, model: str | None, tokens: Tokens, event: int | None) -> None:
         memory = self.memory

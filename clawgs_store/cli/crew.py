@@ -15,7 +15,7 @@ import click
 from clawgs_store.cli.options import When, db_option, json_option
 from clawgs_store.cli.output import note, print_json, print_table, styled, warn
 from clawgs_store.errors import ClawgsError, StoreError
-from clawgs_store.text import one_line, printable
+from clawgs_store.utils.text import one_line, printable
 
 if TYPE_CHECKING:
     from clawgs_store.crew.config import Worker

@@ -9,7 +9,7 @@ import click
 from clawgs_store.cli.options import db_option, json_option
 
 if TYPE_CHECKING:
-    from clawgs_store.doctor.findings import Finding
+    from clawgs_store.maintenance.doctor.findings import Finding
 
 ITEMS_SHOWN = 8
 COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "error": "red"}
@@ -34,7 +34,7 @@ def command(quick: bool, in_full: bool, as_json: bool, db_path: str | None) -> N
     It changes nothing, and exits 1 if it finds an error.
     """
     from clawgs_store.cli.output import print_json
-    from clawgs_store.doctor import examine
+    from clawgs_store.maintenance.doctor import examine
 
     findings = {}
     for check, finding in examine(db_path, quick):
@@ -52,7 +52,7 @@ def command(quick: bool, in_full: bool, as_json: bool, db_path: str | None) -> N
 
 def _print(check: str, finding: Finding, limit: int | None) -> None:
     from clawgs_store.cli.output import styled
-    from clawgs_store.text import printable
+    from clawgs_store.utils.text import printable
 
     lines = [f"{check}: {finding.summary}"]
     for path, detail, offset in finding.items[:limit]:

@@ -11,10 +11,11 @@ import click
 from clawgs_store.cli.options import complete_project, complete_session, db_option
 from clawgs_store.errors import ClawgsError
 from clawgs_store.export.columns import TABLES
+from clawgs_store.reports.session_ids import resolve
 
 if TYPE_CHECKING:
+    from clawgs_store.db.connection import Store
     from clawgs_store.export.masker import Masker
-    from clawgs_store.store.connection import Store
 
 SUFFIXES = {".json": "json", ".parquet": "parquet"}
 
@@ -75,7 +76,7 @@ def command(
     from clawgs_store.cli.output import note
     from clawgs_store.cli.store import current_store
     from clawgs_store.export.masker import Masker
-    from clawgs_store.text import counted
+    from clawgs_store.utils.text import counted
 
     output = None if str(output) == "-" else output
     kind = kind or SUFFIXES.get(output.suffix.lower() if output else "", "markdown")
@@ -102,10 +103,10 @@ def command(
 def _chosen(db: Store, typed: str, subagents: bool, copies: bool) -> list[str]:
     """The sessions to write. Says what that leaves out."""
     from clawgs_store.cli.output import note
-    from clawgs_store.store import listing, sessions
-    from clawgs_store.text import counted
+    from clawgs_store.reports import listing
+    from clawgs_store.utils.text import counted
 
-    session_id, *helpers = listing.family(db, sessions.resolve(db, typed))
+    session_id, *helpers = listing.family(db, resolve(db, typed))
     if helpers and not subagents:
         note(f"Left out {counted(len(helpers), 'subagent')}; --subagents adds them.")
     if not copies and listing.sessions_by_id(db, [session_id])[session_id]["forked_from"]:
@@ -140,13 +141,13 @@ def _export_tables(
 ) -> None:
     from clawgs_store.cli.store import current_store, note_left_out_history
     from clawgs_store.export.parquet import write_tables
-    from clawgs_store.store import listing, sessions
-    from clawgs_store.text import counted, printable
+    from clawgs_store.reports import listing
+    from clawgs_store.utils.text import counted, printable
 
     db = current_store(db_path)
     if project is not None and not (project and listing.projects_named(db, project)):
         raise ClawgsError(f"no session belongs to a project called {project!r}. `clawgs sessions` lists them.")
-    filters = listing.Filters(project=project, session_id=None if session is None else sessions.resolve(db, session))
+    filters = listing.Filters(project=project, session_id=None if session is None else resolve(db, session))
     counts = write_tables(db, folder, dict.fromkeys(tables or TABLES), filters, masker, force)
     print(printable(f"Wrote {counted(sum(counts.values()), 'row')} of {counted(len(counts), 'table')} to {folder}."))
     note_left_out_history(db)

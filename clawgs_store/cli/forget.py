@@ -9,8 +9,8 @@ import click
 from clawgs_store.cli.options import complete_session, db_option
 
 if TYPE_CHECKING:
-    from clawgs_store.care.forget import Copies, Subject
-    from clawgs_store.store.connection import Store
+    from clawgs_store.db.connection import Store
+    from clawgs_store.maintenance.forget import Copies, Subject
 
 SHOWN_SESSIONS = 10
 
@@ -32,11 +32,11 @@ def command(session: str | None, project: str | None, yes: bool, db_path: str | 
     Its subagents go too, and it is never imported or merged again. The agent's own files are left alone, and are listed
     along with any forks that hold a copy. Other writers wait while the store's file is rewritten.
     """
-    from clawgs_store.care import forget
     from clawgs_store.cli.output import note
     from clawgs_store.cli.store import current_store
     from clawgs_store.errors import ClawgsError
-    from clawgs_store.text import counted
+    from clawgs_store.maintenance import forget
+    from clawgs_store.utils.text import counted
 
     if (session is None) == (project is None):
         raise click.UsageError("give either a session's ID or --project")
@@ -60,7 +60,7 @@ def command(session: str | None, project: str | None, yes: bool, db_path: str | 
 def _ask(db: Store, subject: Subject) -> None:
     from clawgs_store.cli.output import note
     from clawgs_store.errors import ClawgsError
-    from clawgs_store.text import counted
+    from clawgs_store.utils.text import counted
 
     where = f" of the project {subject.folders[0]}" if subject.folders else ""
     note(f"This erases {counted(len(subject.session_ids), 'session')}{where}. The store may hold the only copy.")
@@ -79,8 +79,8 @@ def _ask(db: Store, subject: Subject) -> None:
 
 
 def _list_copies(db: Store, subject: Subject, copies: Copies) -> None:
-    from clawgs_store.care.forget import projects_inside
-    from clawgs_store.text import printable
+    from clawgs_store.maintenance.forget import projects_inside
+    from clawgs_store.utils.text import printable
 
     inside = projects_inside(db, subject.folders[0]) if subject.folders else []
     for heading, names in {

@@ -35,20 +35,20 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     """
     from clawgs_store.cli.output import warn
     from clawgs_store.cli.store import note_left_out_history, note_where_we_looked, show_progress
+    from clawgs_store.db.connection import open_store
+    from clawgs_store.db.filesystem import choose_journal
+    from clawgs_store.db.location import store_path
     from clawgs_store.ingest.catch_up import catch_up
-    from clawgs_store.ingest.follows import follows_to_import
     from clawgs_store.ingest.summary import damage_in, totals
-    from clawgs_store.store import roots
-    from clawgs_store.store.connection import open_store
-    from clawgs_store.store.filesystem import choose_journal
-    from clawgs_store.store.location import store_path
-    from clawgs_store.text import counted, megabytes
+    from clawgs_store.sources import roots
+    from clawgs_store.sources.locations import sources_to_import
+    from clawgs_store.utils.text import counted, megabytes
 
     started = time.monotonic()
     db = open_store(store_path(db_path))
     if db.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
         choose_journal(db, warn)
-    wanted = follows_to_import(paths, homes, roots.follows(db), os.environ, is_own_store=db_path is None)
+    wanted = sources_to_import(paths, homes, roots.sources(db), os.environ, is_own_store=db_path is None)
     before = totals(db)
     report = catch_up(db, roots.follow(db, [follow._replace(since=since or "") for follow in wanted]), show_progress)
     after = totals(db) if report.jobs else before

@@ -23,11 +23,12 @@ def command(other_path: str, db_path: str | None) -> None:
     """
     from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import current_store, show_progress
-    from clawgs_store.ingest.merge import merge, other_store
+    from clawgs_store.db.connection import open_store
+    from clawgs_store.db.location import store_path
     from clawgs_store.ingest.summary import totals
-    from clawgs_store.store.connection import open_store
-    from clawgs_store.store.location import store_path
-    from clawgs_store.text import counted, megabytes
+    from clawgs_store.maintenance.merge import merge
+    from clawgs_store.maintenance.other_store import other_store
+    from clawgs_store.utils.text import counted, megabytes
 
     with other_store(os.path.abspath(other_path), store_path(db_path)) as other:
         open_store(store_path(db_path)).close()  # Unlike a reading command, a merge may start a new store.

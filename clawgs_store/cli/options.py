@@ -59,7 +59,7 @@ class When(click.ParamType[str]):
         self.end = end
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        from clawgs_store.times import parse_when
+        from clawgs_store.utils.times import parse_when
 
         try:
             return parse_when(value, end=self.end)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from clawgs_store.text import printable, spreadsheet_text
+from clawgs_store.utils.text import printable, spreadsheet_text
 
 NARROWEST_COLUMN = 8
 # In a pipe a longer cell runs over, so that one long text does not pad every row.

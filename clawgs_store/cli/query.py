@@ -15,8 +15,8 @@ from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.store import current_store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.store.user_sql import open_for_queries
-from clawgs_store.text import printable
+from clawgs_store.reports.user_sql import open_for_queries
+from clawgs_store.utils.text import printable
 
 ROWS_ON_A_TERMINAL = 1000
 # A table is of no use once its columns are cut narrower than this.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from clawgs_store.cli.output import clipped, local_time, note, single_line, styled, terminal_width
 from clawgs_store.cli.store import note_where_we_looked
-from clawgs_store.store.connection import Store
-from clawgs_store.store.listing import Filters, Session, project_name, projects_named
-from clawgs_store.store.sessions import short_id
+from clawgs_store.db.connection import Store
+from clawgs_store.reports.listing import Filters, Session, project_name, projects_named
+from clawgs_store.reports.session_ids import short_id
 
 
 def explain_nothing(db: Store, filters: Filters, otherwise: str) -> None:

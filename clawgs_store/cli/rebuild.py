@@ -20,11 +20,11 @@ def command(db_path: str | None) -> None:
     The source files are not needed. Stopping it changes nothing. Other writers wait until it is done.
     """
     from clawgs_store.cli.store import show_progress
-    from clawgs_store.ingest.rebuild import rebuild
+    from clawgs_store.db.connection import open_store
+    from clawgs_store.db.location import require_if_named, store_path
     from clawgs_store.ingest.summary import totals
-    from clawgs_store.store.connection import open_store
-    from clawgs_store.store.location import require_if_named, store_path
-    from clawgs_store.text import counted, megabytes
+    from clawgs_store.maintenance.rebuild import rebuild
+    from clawgs_store.utils.text import counted, megabytes
 
     started = time.monotonic()
     require_if_named(db_path)

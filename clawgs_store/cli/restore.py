@@ -29,23 +29,23 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
     Subagents and side files are included. A file that exists with other content is never overwritten. The paths
     written are printed.
     """
-    from clawgs_store.care import restore
+    from clawgs_store.archive.session_files import resolve_archived
     from clawgs_store.cli.output import note
     from clawgs_store.cli.store import current_store
-    from clawgs_store.ingest.catch_up import open_followed
-    from clawgs_store.store.holdings import resolve
-    from clawgs_store.store.location import require_if_named
-    from clawgs_store.store.sessions import UnknownSession, short_id
-    from clawgs_store.text import counted, printable
+    from clawgs_store.db.location import require_if_named
+    from clawgs_store.ingest.opening import open_followed
+    from clawgs_store.maintenance import restore
+    from clawgs_store.reports.session_ids import UnknownSession, short_id
+    from clawgs_store.utils.text import counted, printable
 
     require_if_named(db_path)
     # Catching up first would make a changed file the store's latest version, and so hide that it differs.
     db = open_followed(db_path) if folder is None else current_store(db_path)
     try:
-        session_id = resolve(db, session)
+        session_id = resolve_archived(db, session)
     except UnknownSession:
         db = current_store(db_path)
-        session_id = resolve(db, session)
+        session_id = resolve_archived(db, session)
     with db.reading():
         if folder is None:
             items, earlier = restore.plan_for_agent(db, session_id, os.environ)

@@ -19,16 +19,16 @@ Examples:
 @db_option
 def command(session: str, only_print: bool, db_path: str | None) -> None:
     """Reopen a session in its agent and its folder, restoring its files if they are gone."""
-    from clawgs_store.care import restore, resume
+    from clawgs_store.archive.session_files import resolve_archived
     from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import current_store
     from clawgs_store.errors import ClawgsError
-    from clawgs_store.store.holdings import resolve
-    from clawgs_store.text import counted, printable
+    from clawgs_store.maintenance import restore, resume
+    from clawgs_store.utils.text import counted, printable
 
     db = current_store(db_path)
     with db.reading():
-        plan = resume.plan(db, resolve(db, session), os.environ)
+        plan = resume.plan(db, resolve_archived(db, session), os.environ)
         if only_print:
             print(printable(plan.as_shell()))
             if any(item.state == "absent" for item in plan.items):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.text import printable
+from clawgs_store.utils.text import printable
 
 INTERRUPTED = 130
 

@@ -8,9 +8,9 @@ import click
 from clawgs_store.cli.filters import filter_options
 from clawgs_store.cli.options import complete_session, db_option, json_option
 from clawgs_store.cli.search_results import JSON_HITS, SESSIONS, print_search
-from clawgs_store.store.listing import EVENT_TYPES, Filters
-from clawgs_store.store.search.engine import Order
-from clawgs_store.store.search.words import Mode
+from clawgs_store.reports.listing import EVENT_TYPES, Filters
+from clawgs_store.search.engine import Order
+from clawgs_store.search.words import Mode
 
 
 class WordsCommand(click.Command):

@@ -5,13 +5,13 @@ import re
 from clawgs_store.cli import reading
 from clawgs_store.cli.output import print_json, styled, terminal_width, width_of
 from clawgs_store.cli.store import current_store, note_left_out_history
-from clawgs_store.store.connection import Store
-from clawgs_store.store.listing import Filters
-from clawgs_store.store.search import engine
-from clawgs_store.store.search.hits import SNIPPET_WIDTH, Hit, Piece
-from clawgs_store.store.search.words import Mode
-from clawgs_store.store.sessions import resolve
-from clawgs_store.text import counted
+from clawgs_store.db.connection import Store
+from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.session_ids import resolve
+from clawgs_store.search import engine
+from clawgs_store.search.hits import SNIPPET_WIDTH, Hit, Piece
+from clawgs_store.search.words import Mode
+from clawgs_store.utils.text import counted
 
 SESSIONS, JSON_HITS = 10, 100
 INDENT = "    "

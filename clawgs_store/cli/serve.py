@@ -30,11 +30,11 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
     import signal
     from contextlib import ExitStack, suppress
 
-    from clawgs_store import serve
     from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import note_where_we_looked, show_progress
-    from clawgs_store.ingest.catch_up import open_to_watch
-    from clawgs_store.store.connection import Store
+    from clawgs_store.db.connection import Store
+    from clawgs_store.ingest.opening import open_to_watch
+    from clawgs_store.service import serve
 
     def offer_demo(db: Store) -> None:
         note_where_we_looked(db)

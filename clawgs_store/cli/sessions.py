@@ -9,9 +9,9 @@ from clawgs_store.cli.filters import filter_options
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import print_json, single_line, styled, terminal_width
 from clawgs_store.cli.store import current_store, note_left_out_history
-from clawgs_store.store.connection import Store
-from clawgs_store.store.listing import Filters, Session, list_sessions
-from clawgs_store.text import counted, path_end
+from clawgs_store.db.connection import Store
+from clawgs_store.reports.listing import Filters, Session, list_sessions
+from clawgs_store.utils.text import counted, path_end
 
 SHOWN = 15
 

@@ -12,13 +12,13 @@ from clawgs_store.cli.options import complete_session, db_option, json_option
 from clawgs_store.cli.output import note, print_json, single_line, styled
 from clawgs_store.cli.store import current_store
 from clawgs_store.cli.transcript import Printer, outline_lines
-from clawgs_store.store import conversation, listing
-from clawgs_store.store.connection import Store
-from clawgs_store.store.conversation import Event, View
-from clawgs_store.store.search.engine import find
-from clawgs_store.store.search.words import Query
-from clawgs_store.store.sessions import UnknownSession, resolve, short_id
-from clawgs_store.text import counted
+from clawgs_store.db.connection import Store
+from clawgs_store.reports import conversation, listing
+from clawgs_store.reports.conversation import Event, View
+from clawgs_store.reports.session_ids import UnknownSession, resolve, short_id
+from clawgs_store.search.engine import find
+from clawgs_store.search.words import Query
+from clawgs_store.utils.text import counted
 
 COUNT = click.IntRange(1, 2**31)
 RELATIVES_SHOWN = 10

@@ -11,7 +11,7 @@ import click
 from clawgs_store.cli.options import db_option, json_option
 
 if TYPE_CHECKING:
-    from clawgs_store.store.connection import Store
+    from clawgs_store.db.connection import Store
 
 STYLES: dict[str, dict[str, object]] = {
     "needs_input": {"fg": "yellow", "bold": True},
@@ -70,9 +70,9 @@ def command(watch: bool, line: bool, as_json: bool, db_path: str | None) -> None
 
 
 def _line_from_watcher(db_path: str | None) -> str:
+    from clawgs_store.db.location import store_path
     from clawgs_store.live import display
     from clawgs_store.live.watched import watched_rows
-    from clawgs_store.store.location import store_path
 
     return display.line(watched_rows(store_path(db_path)))
 
@@ -81,7 +81,7 @@ def _lines(db: Store, as_line: bool) -> list[str]:
     from clawgs_store.cli.output import styled, table_lines, terminal_width
     from clawgs_store.live import display
     from clawgs_store.live.board import live_sessions
-    from clawgs_store.store.sessions import short_id
+    from clawgs_store.reports.session_ids import short_id
 
     rows = live_sessions(db)
     if as_line:
@@ -101,7 +101,7 @@ def _lines(db: Store, as_line: bool) -> list[str]:
 def _redraw(lines: list[str]) -> None:
     import shutil
 
-    from clawgs_store.text import counted
+    from clawgs_store.utils.text import counted
 
     height = max(3, shutil.get_terminal_size().lines)
     if len(lines) > height:
@@ -115,8 +115,8 @@ def _follow(db: Store, draw: Callable[[bool], None]) -> None:
     from contextlib import suppress
 
     from clawgs_store.cli.output import warn
-    from clawgs_store.ingest.watch import Watcher
     from clawgs_store.live.board import Board
+    from clawgs_store.service.watch import Watcher
 
     board = Board(db)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

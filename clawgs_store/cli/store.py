@@ -3,10 +3,10 @@
 import sys
 
 from clawgs_store.cli.output import note, warn
-from clawgs_store.ingest.catch_up import open_current
-from clawgs_store.store import roots
-from clawgs_store.store.connection import Store
-from clawgs_store.text import megabytes
+from clawgs_store.db.connection import Store
+from clawgs_store.ingest.opening import open_current
+from clawgs_store.sources import roots
+from clawgs_store.utils.text import megabytes
 
 # Less than this is over before a bar could be read.
 SMALLEST_BAR = 16 << 20
@@ -32,7 +32,7 @@ def note_left_out_history(db: Store) -> None:
 
 
 def note_where_we_looked(db: Store) -> None:
-    places = [follow.root + (f"/{follow.part}" if follow.part else "") for follow in roots.follows(db)]
+    places = [follow.root + (f"/{follow.part}" if follow.part else "") for follow in roots.sources(db)]
     if places:
         note("No transcripts were found. Looked in:\n" + "\n".join(f"  {place}" for place in places))
     else:

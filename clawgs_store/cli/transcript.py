@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.output import clipped, local_time, single_line, styled, terminal_width, width_of
-from clawgs_store.store.conversation import Event, Landmark, events_by_id
-from clawgs_store.store.search.hits import marked
-from clawgs_store.store.search.words import Query
-from clawgs_store.text import counted, path_end, printable
+from clawgs_store.reports.conversation import Event, Landmark, events_by_id
+from clawgs_store.search.hits import marked
+from clawgs_store.search.words import Query
+from clawgs_store.utils.text import counted, path_end, printable
 
 FOLDED_LINES = 3
 FOLDED_WIDTH = 200

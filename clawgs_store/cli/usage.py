@@ -11,11 +11,11 @@ from clawgs_store.cli.output import note, print_json, styled, table_lines, termi
 from clawgs_store.cli.reading import explain_nothing
 from clawgs_store.cli.store import current_store, note_left_out_history
 from clawgs_store.errors import ClawgsError
-from clawgs_store.store.listing import Filters
-from clawgs_store.store.sessions import short_id
-from clawgs_store.store.usage import GROUPINGS, KINDS, PERIODS, Row, Usage, read_usage, zone_named
-from clawgs_store.text import compact, cost, counted, money, one_line, project_names
-from clawgs_store.times import parse_when
+from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.session_ids import short_id
+from clawgs_store.reports.usage import GROUPINGS, KINDS, PERIODS, Row, Usage, read_usage, zone_named
+from clawgs_store.utils.text import compact, cost, counted, money, one_line, project_names
+from clawgs_store.utils.times import parse_when
 
 # The dearest come first, and more than this would scroll them out of reach.
 ROWS_ON_A_TERMINAL = 100

@@ -26,9 +26,9 @@ def command(on_wait: str | None, on_finish: str | None, db_path: str | None) -> 
 
     from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import show_progress
-    from clawgs_store.ingest.catch_up import open_to_watch
-    from clawgs_store.ingest.watch import Watcher
-    from clawgs_store.live.alerts import Alerts
+    from clawgs_store.ingest.opening import open_to_watch
+    from clawgs_store.service.alerts import Alerts
+    from clawgs_store.service.watch import Watcher
 
     db = open_to_watch(db_path)
     # A write that is cut short is rolled back, so there is nothing to finish first.

@@ -8,8 +8,9 @@ from sqlite3 import Row
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import SESSIONS, House
 from clawgs_store.crew.registry import read_record
-from clawgs_store.ingest.catch_up import catch_up, open_followed
-from clawgs_store.store import roots
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_followed
+from clawgs_store.sources import roots
 
 AGENT = "pi"
 HANDOFF_TOOL = "message_main_claw"
@@ -46,10 +47,10 @@ class CrewHistory:
     def __init__(self, db_path: str | None, warn: Callable[[str], None] = lambda message: None) -> None:
         self.db, self.warn = open_followed(db_path), warn
 
-    def follow(self, house: House) -> list[roots.Follow]:
+    def follow(self, house: House) -> list[roots.Source]:
         """Follow the workers of today, which are returned, and any that Clawa makes later."""
-        later = roots.Follow(AGENT, str(house.homes_dir), roots.EACH + SESSIONS)
-        workers = [roots.Follow(AGENT, _folder(house, worker)) for worker in house.config.clawas.workers]
+        later = roots.Source(AGENT, str(house.homes_dir), roots.EACH + SESSIONS)
+        workers = [roots.Source(AGENT, _folder(house, worker)) for worker in house.config.clawas.workers]
         roots.follow(self.db, [later, *workers])
         return workers
 
@@ -66,7 +67,7 @@ class CrewHistory:
         record = read_record(house, worker)
         if not record or os.path.lexists(record.path) or not (held := self.latest(house, worker, record.path)):
             return None
-        from clawgs_store.care import restore
+        from clawgs_store.maintenance import restore
 
         items = restore.plan_for_folder(self.db, held["session_id"], _folder(house, worker)).items
         own = [item for item in items if item.full_path == os.path.realpath(record.path)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from clawgs_store.crew.config import MAIN_ALIAS, Worker
 from clawgs_store.crew.house import House
 from clawgs_store.errors import ClawgsError
-from clawgs_store.text import printable
+from clawgs_store.utils.text import printable
 
 OUR_EXTENSION = Path(__file__).with_name("extension") / "index.js"
 # These say which Pi the caller is in, and must not reach the one that it starts.

@@ -8,7 +8,7 @@ from clawgs_store.crew.history import CrewHistory
 from clawgs_store.crew.house import House
 from clawgs_store.crew.registry import read_record
 from clawgs_store.errors import ClawgsError
-from clawgs_store.text import one_line
+from clawgs_store.utils.text import one_line
 
 State = Literal["streaming", "starting", "idle", "stopped", "error"]
 

@@ -5,11 +5,11 @@ import re
 import shlex
 from pathlib import Path
 
-from clawgs_store import tmux
 from clawgs_store.crew.launch import Command
 from clawgs_store.crew.registry import Panel, Record
 from clawgs_store.errors import ClawgsError
-from clawgs_store.text import one_line, printable
+from clawgs_store.system import tmux
+from clawgs_store.utils.text import one_line, printable
 
 # The new pane has its own values of these.
 PANES_OWN = {"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES", "PWD", "OLDPWD"}

@@ -9,7 +9,7 @@ import msgspec
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import House
 from clawgs_store.errors import ClawgsError
-from clawgs_store.files import replace_file
+from clawgs_store.system.files import replace_file
 
 FilePath = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z")]
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from clawgs_store.crew.config import MAIN_ALIAS, Worker
 from clawgs_store.crew.history import CrewHistory
 from clawgs_store.crew.house import House
-from clawgs_store.times import milliseconds_between
+from clawgs_store.utils.times import milliseconds_between
 
 Kind = Literal["report", "handoff"]
 

@@ -12,8 +12,8 @@ from clawgs_store.crew import jsonc
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import CONFIG_FILE, House
 from clawgs_store.errors import ClawgsError
-from clawgs_store.files import replace_file
-from clawgs_store.text import printable
+from clawgs_store.system.files import replace_file
+from clawgs_store.utils.text import printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 OWN_FILES = ("AGENTS.md", "CLAW.md", "CURIOUS.md", "TOOLS.md")

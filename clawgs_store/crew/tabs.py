@@ -10,15 +10,15 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from clawgs_store import tmux
 from clawgs_store.crew import control, panes
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import House
 from clawgs_store.crew.launch import find_pi, worker_command
 from clawgs_store.crew.registry import Panel, Record, check_registry, read_record, update_record
 from clawgs_store.errors import ClawgsError
-from clawgs_store.text import one_line, printable
-from clawgs_store.times import now
+from clawgs_store.system import tmux
+from clawgs_store.utils.text import one_line, printable
+from clawgs_store.utils.times import now
 
 START_SECONDS = 30
 STOP_SECONDS = 5

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 
 from clawgs_store.emit.backends import Backend, BackendError, Grok, OpenRouter
 from clawgs_store.emit.memory import Answer
-from clawgs_store.masking import mask
-from clawgs_store.text import one_line, printable
+from clawgs_store.export.masking import mask
+from clawgs_store.utils.text import one_line, printable
 
 LONGEST_ERROR = 600
 

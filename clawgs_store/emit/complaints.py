@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from functools import lru_cache
 
-from clawgs_store.text import printable
+from clawgs_store.utils.text import printable
 
 
 @lru_cache(maxsize=256)

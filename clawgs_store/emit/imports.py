@@ -6,8 +6,8 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
 
+from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import StoreError
-from clawgs_store.store.connection import open_read_only
 
 LAST_CHUNK = "SELECT coalesce(max(id), 0) FROM chunks"
 OTHER_FILES_BYTES = """SELECT total(chunks.size) FROM chunks

@@ -8,7 +8,7 @@ from functools import lru_cache
 from clawgs_store.emit.screen import TAIL_LENGTH, fold, last_words, tidy
 from clawgs_store.emit.wire import Config
 from clawgs_store.extract.types import Action, ExtractOptions, Snapshot
-from clawgs_store.text import one_line
+from clawgs_store.utils.text import one_line
 
 AGENT_PROMPT = "You narrate the status of a coding agent for the person who runs it."
 TERMINAL_PROMPT = "You narrate the status of a terminal session for the person who owns it."
@@ -96,7 +96,7 @@ def _action(action: Action) -> str:
 
 
 def _masked(text: str) -> str:
-    from clawgs_store.masking import mask  # Compiling its patterns would delay `hello`.
+    from clawgs_store.export.masking import mask  # Compiling its patterns would delay `hello`.
 
     return mask(text)[0]
 

@@ -15,7 +15,7 @@ from clawgs_store.emit.instants import Instant
 from clawgs_store.emit.tmux_scan import Scanner
 from clawgs_store.emit.wire import HELLO, Config, Request, encode, usual_config
 from clawgs_store.errors import ClawgsError
-from clawgs_store.tmux import TmuxError
+from clawgs_store.system.tmux import TmuxError
 
 MAX_LOG_BYTES = 8 * 2**20
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from clawgs_store import tmux
 from clawgs_store.emit.instants import Instant
 from clawgs_store.emit.wire import Session, family_of
 from clawgs_store.live.panes import PaneAgents
 from clawgs_store.live.running import Running
+from clawgs_store.system import tmux
 
 SHELLS = {"", "sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh"}
 # tmux refuses a command line of more than about 16 KB.

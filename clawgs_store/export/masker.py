@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from clawgs_store.masking import mask
-from clawgs_store.text import printable
+from clawgs_store.export.masking import mask
+from clawgs_store.utils.text import printable
 
 # Half of a secret no longer looks like one, so a value that the store cut at this length loses its last word.
 CUT_AT = {

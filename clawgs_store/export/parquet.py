@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from clawgs_store import __version__, times
+from clawgs_store import __version__
+from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.export import columns
 from clawgs_store.export.destination import export_folder
 from clawgs_store.export.masker import Masker
-from clawgs_store.store import listing
-from clawgs_store.store.connection import Store
+from clawgs_store.reports import listing
+from clawgs_store.utils import times
 
 try:
     import pyarrow as pa

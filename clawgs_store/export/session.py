@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from clawgs_store.db.connection import Store
 from clawgs_store.export.columns import FLAGS
 from clawgs_store.export.masker import Masker
-from clawgs_store.store import conversation
-from clawgs_store.store.connection import Store
+from clawgs_store.reports import conversation
 
 JSON_VERSION = "clawgs.export.v1"
 # These say nothing to someone without the store.

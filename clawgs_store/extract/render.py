@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from clawgs_store.db.connection import Store
 from clawgs_store.extract.types import (
     Action,
     ActionCue,
@@ -20,7 +21,6 @@ from clawgs_store.extract.types import (
     Source,
     Stats,
 )
-from clawgs_store.store.connection import Store
 
 RAW_EVENTS = 20
 _FLAGS = CommitSignal.__struct_fields__
@@ -71,9 +71,9 @@ def _cue(row: sqlite3.Row) -> ActionCue:
 
 def _last_records(db: Store, row: sqlite3.Row) -> Iterator[dict[str, Any]]:
     """The transcript's objects, the last first, with their keys sorted."""
-    from clawgs_store import jsonl
     from clawgs_store.agents import AGENTS
-    from clawgs_store.store import archive
+    from clawgs_store.archive import chunks as archive
+    from clawgs_store.utils import jsonl
 
     for index, line in enumerate(archive.lines_backwards(db, row["file_id"], row["bytes_read"])):
         try:

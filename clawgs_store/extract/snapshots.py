@@ -6,15 +6,15 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.db.connection import Store, open_scratch, open_store
+from clawgs_store.db.location import store_path
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.extract.errors import os_error
 from clawgs_store.extract.render import render
 from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
-from clawgs_store.ingest.follows import agents_follows, enclosing_root
-from clawgs_store.ingest.scan import Job, stamp_of
-from clawgs_store.store import roots
-from clawgs_store.store.connection import Store, open_scratch, open_store
-from clawgs_store.store.location import store_path
+from clawgs_store.sources import roots
+from clawgs_store.sources.locations import agents_sources, enclosing_root
+from clawgs_store.sources.scan import Job, stamp_of
 
 # A store that stays locked this long is passed by.
 LOCK_WAIT_SECONDS = 0.5
@@ -64,7 +64,7 @@ class Snapshots:
         return self._db
 
     def _from_store(self, source: Source, stat: os.stat_result, options: ExtractOptions) -> ExtractOutput | None:
-        own_roots = agents_follows(os.environ)
+        own_roots = agents_sources(os.environ)
         place = enclosing_root(source.path, own_roots)
         if not place or place.agent != source.tool:
             return None
@@ -74,16 +74,16 @@ class Snapshots:
         if not known or known.role != "transcript" or not (is_own or os.path.exists(self.db_path)):
             return None
         db = self._store()
-        if not is_own and not any(place[:2] == follow[:2] for follow in roots.follows(db)):
+        if not is_own and not any(place[:2] == follow[:2] for follow in roots.sources(db)):
             return None
         job = Job(roots.root_id(db, place.agent, place.root), place.root, place.part, place.agent, known)
         held = _held(db, job)
         if held and held["path"] != job.path and os.path.exists(os.path.join(job.root, held["path"])):
             return None  # A twin of the file that the store follows.
         if not held or (held["path"], *held[2:]) != (job.path, *stamp_of(stat)):
-            from clawgs_store.ingest.intake import take_in
+            from clawgs_store.ingest.intake import import_files
 
-            if take_in(db, [job]):
+            if import_files(db, [job]):
                 return None
         with db.reading():
             held = _held(db, job)
@@ -103,10 +103,10 @@ def _held(db: Store, job: Job) -> sqlite3.Row | None:
 def from_stream(stream: BinaryIO, source: Source, options: ExtractOptions, unpack: bool = True) -> ExtractOutput:
     """The same readers and views, on a store of the moment."""
     from clawgs_store.agents.peek import unpacked
+    from clawgs_store.archive.cursors import Cursor, File
     from clawgs_store.ingest.parser import Parser
-    from clawgs_store.ingest.tail import parse
-    from clawgs_store.store.cursors import Cursor, File
-    from clawgs_store.store.writer import writing
+    from clawgs_store.ingest.writer import writing
+    from clawgs_store.sources.lines import parse
 
     tool = source.tool.as_str()
     known = AGENTS[tool].source(source.path) if unpack else None

@@ -1,16 +1,13 @@
 """Bringing a store up to date with the folders that it follows."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from clawgs_store.errors import StoreError
-from clawgs_store.ingest.follows import agents_follows
-from clawgs_store.ingest.scan import Job, Problem, scan
-from clawgs_store.store import prices, roots
-from clawgs_store.store.connection import Store, open_store
-from clawgs_store.store.location import require_if_named, store_path
-from clawgs_store.store.roots import Follow
+from clawgs_store.db.connection import Store
+from clawgs_store.ingest import prices
+from clawgs_store.sources import roots
+from clawgs_store.sources.roots import Source
+from clawgs_store.sources.scan import Job, Problem, scan
 
 # Below this, starting workers costs more than they save.
 PARALLEL_SIZE = 24 << 20
@@ -24,46 +21,10 @@ class Report(NamedTuple):
     problems: list[Problem]
 
 
-def open_followed(db_path: str | os.PathLike[str] | None = None) -> Store:
-    """The store that `--db` names, or else the user's own, which follows the agents' roots from the start."""
-    db = open_store(store_path(db_path))
-    if db_path is None:
-        held = {follow[:3] for follow in roots.follows(db)}
-        roots.follow(db, [follow for follow in agents_follows(os.environ) if follow[:3] not in held])
-    return db
-
-
-def open_to_watch(db_path: str | os.PathLike[str] | None = None) -> Store:
-    """As `open_followed`, but a named store that was never given a root follows the agents' too."""
-    db = open_followed(db_path)
-    if not roots.follows(db):
-        roots.follow(db, agents_follows(os.environ))
-    return db
-
-
-def open_current(
-    db_path: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-    warn: Callable[[str], None] = lambda message: None,
-) -> Store:
-    """The store with all new bytes taken in. One that cannot be written is opened as it is, with a warning."""
-    require_if_named(db_path)
-    try:
-        db = open_followed(db_path)
-        problems = catch_up(db, progress=progress).problems
-    except StoreError as error:
-        db = open_store(store_path(db_path))
-        warn(f"new activity is not shown: {error}")
-        return db
-    for path, reason in problems:
-        warn(f"{path}: {reason}")
-    return db
-
-
-def catch_up(db: Store, follows: list[Follow] | None = None, progress: Progress | None = None) -> Report:
+def catch_up(db: Store, follows: list[Source] | None = None, progress: Progress | None = None) -> Report:
     problems: list[Problem] = []
     found = (
-        job for follow in (roots.follows(db) if follows is None else follows) for job in scan(db, follow, problems)
+        job for follow in (roots.sources(db) if follows is None else follows) for job in scan(db, follow, problems)
     )
     # The newest first, so that the work people most want is there while the rest comes in.
     jobs = sorted({job[:3]: job for job in found}.values(), key=lambda job: -job.mtime_ns)
@@ -91,9 +52,9 @@ def run_jobs(db: Store, jobs: list[Job], progress: Progress | None = None) -> li
         from clawgs_store.ingest.workers import run_workers
 
         run_workers(db.path, jobs, while_idle)
-    from clawgs_store.ingest.intake import take_in
+    from clawgs_store.ingest.intake import import_files
 
-    problems = take_in(db, jobs, tick)
+    problems = import_files(db, jobs, tick)
     prices.refresh(db)
     if progress:
         progress(total, total)

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from clawgs_store.ingest.scan import Job, Problem
-from clawgs_store.ingest.tail import read_batches
-from clawgs_store.store.connection import Store
-from clawgs_store.store.writer import Batch, writing
+from clawgs_store.db.connection import Store
+from clawgs_store.ingest.writer import Batch, writing
+from clawgs_store.sources.lines import read_batches
+from clawgs_store.sources.scan import Job, Problem
 
 # Source bytes. This holds the write lock for about a tenth of a second, or longer after reading ahead.
 TRANSACTION_SIZE = 16 << 20
@@ -17,7 +17,7 @@ READ_AHEAD = 2
 FILE_OVERHEAD = 32 << 10
 
 
-def take_in(db: Store, jobs: Iterable[Job], on_commit: Callable[[], None] = lambda: None) -> list[Problem]:
+def import_files(db: Store, jobs: Iterable[Job], on_commit: Callable[[], None] = lambda: None) -> list[Problem]:
     """Bring the store up to date with these files. One that cannot be read is reported and stops no other."""
     intake = _Intake(db, on_commit)
     while jobs:

@@ -9,13 +9,13 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from clawgs_store import jsonl
 from clawgs_store.agents import AGENTS
-from clawgs_store.agents.base import Source
+from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.wording import trim
-from clawgs_store.store.cursors import Cursor, File, new_revision
-from clawgs_store.store.rows import rows_of
-from clawgs_store.store.writer import Batch
+from clawgs_store.archive.cursors import Cursor, File, new_revision
+from clawgs_store.ingest.rows import rows_of
+from clawgs_store.ingest.writer import Batch
+from clawgs_store.utils import jsonl
 
 # The longest lines that people report are 18 MB.
 MAX_RECORD = 128 << 20
@@ -38,7 +38,7 @@ class Parser:
         self.damage: list[tuple[int, str]] = []
         self.agent = AGENTS[file.agent]
         if file.format != "opaque":
-            source = Source(file.name, file.session_id, file.role, file.format)
+            source = SourceFile(file.name, file.session_id, file.role, file.format)
             self.reader = self.agent.reader(source)(source, cursor.memory)
             self.decode = _decoder(cast(Any, self.reader.record_type))
 

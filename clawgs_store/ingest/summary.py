@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clawgs_store.ingest.scan import Job, Problem
-from clawgs_store.store.connection import Store
+from clawgs_store.db.connection import Store
+from clawgs_store.sources.scan import Job, Problem
 
 # A transcript this large with no message in it is more likely a format that we misread than an empty session.
 SUSPICIOUS_SIZE = 100_000

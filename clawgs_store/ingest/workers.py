@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from clawgs_store.ingest.scan import Job
+from clawgs_store.sources.scan import Job
 
 # Writing takes about half of a worker's time and only one can write, so more would only wait.
 MAX_WORKERS = 3
@@ -69,14 +69,14 @@ def _shares(jobs: list[Job]) -> list[list[Job]]:
 def _work(db_path: str) -> None:
     import gc
 
-    from clawgs_store.ingest.intake import take_in
-    from clawgs_store.store.connection import open_for_bulk
+    from clawgs_store.db.connection import open_for_bulk
+    from clawgs_store.ingest.intake import import_files
 
     jobs = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # Rows live until their commit and hold no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
-    take_in(open_for_bulk(db_path), jobs)
+    import_files(open_for_bulk(db_path), jobs)
     os._exit(0)
 
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from clawgs_store import times, tmux
+from clawgs_store.db.connection import Store
 from clawgs_store.live import claude, finder, pairing, panes, state
 from clawgs_store.live.processes import AgentProcess
 from clawgs_store.live.running import Running, epoch
-from clawgs_store.store import roots
-from clawgs_store.store.connection import Store
+from clawgs_store.sources import roots
+from clawgs_store.system import tmux
+from clawgs_store.utils import times
 
 Row = dict[str, Any]
 
@@ -68,7 +69,7 @@ class Board:
         if is_due := self._looked_at >= self._next_heartbeat:
             self._pane_by_pid.clear()
         self._roots = defaultdict(list)
-        for agent, root in dict.fromkeys(follow[:2] for follow in roots.follows(self.db)):
+        for agent, root in dict.fromkeys(follow[:2] for follow in roots.sources(self.db)):
             self._roots[agent].append(root)
         owners = {row[0]: finder.Owner(*row[1:]) for row in self.db.execute("SELECT * FROM session_owners")}
         owners_before = dict(owners)

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from clawgs_store import times
 from clawgs_store.live import hook_state, processes
 from clawgs_store.live.running import Running, State
+from clawgs_store.utils import times
 
 AGENT = "claude"
 MAX_ENTRY_BYTES = 256 * 1024

@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from typing import Any
 
-from clawgs_store import times
-from clawgs_store.text import one_line, printable
+from clawgs_store.utils import times
+from clawgs_store.utils.text import one_line, printable
 
 Row = dict[str, Any]
 

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from clawgs_store.ingest.catch_up import catch_up, open_followed
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_followed
 from clawgs_store.live import claude, hook_state, processes
-from clawgs_store.store.roots import Follow
+from clawgs_store.sources.roots import Source
 
 # Claude Code writes its last lines after the hook. After `/clear` it does not exit at all.
 EXIT_WAIT_SECONDS = 3
@@ -28,10 +29,10 @@ def store_ended_sessions(db_path: str | None) -> None:
         hook_state.remove(session)
 
 
-def _files_of(transcript_path: str | None) -> Iterator[Follow]:
+def _files_of(transcript_path: str | None) -> Iterator[Source]:
     """The transcript, and the folder beside it that holds its subagents."""
     if transcript_path and transcript_path.endswith(".jsonl") and (root := claude.root_of(transcript_path)):
         part = os.path.normpath("projects/" + transcript_path.rpartition("/projects/")[2])
         if part.startswith("projects/"):
-            yield Follow(claude.AGENT, root, part)
-            yield Follow(claude.AGENT, root, part.removesuffix(".jsonl"))
+            yield Source(claude.AGENT, root, part)
+            yield Source(claude.AGENT, root, part.removesuffix(".jsonl"))

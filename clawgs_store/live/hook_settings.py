@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
-from clawgs_store.files import replace_file
-from clawgs_store.shipped import shipped_path
+from clawgs_store.system.files import replace_file
+from clawgs_store.system.shipped import shipped_path
 
 Json = dict[str, Any]
 

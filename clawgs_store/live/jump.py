@@ -3,11 +3,11 @@
 import os
 import sqlite3
 
-from clawgs_store import tmux
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live.board import Row, live_sessions
 from clawgs_store.live.panes import locate
-from clawgs_store.store.sessions import resolve
+from clawgs_store.reports.session_ids import resolve
+from clawgs_store.system import tmux
 
 
 def pane_of(db: sqlite3.Connection, prefix: str) -> tuple[Row, tmux.Pane]:

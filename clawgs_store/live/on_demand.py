@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 
+from clawgs_store.db.connection import Store, open_store
 from clawgs_store.errors import StoreError
-from clawgs_store.store.connection import Store, open_store
 
 LOCK_WAIT_SECONDS = 2
 

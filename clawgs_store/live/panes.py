@@ -7,7 +7,7 @@ from contextlib import suppress
 from clawgs_store.agents import AGENTS
 from clawgs_store.live import claude, finder, pairing, processes
 from clawgs_store.live.running import Running
-from clawgs_store.tmux import Pane
+from clawgs_store.system.tmux import Pane
 
 
 class PaneAgents:

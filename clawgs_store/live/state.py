@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from clawgs_store import times
 from clawgs_store.agents import AGENTS
 from clawgs_store.live import processes
 from clawgs_store.live.running import Running, State, epoch
+from clawgs_store.utils import times
 
 # A call without a result may be running or awaiting approval, and the file is the same either way.
 PHASE_STATES: dict[str, State] = {"working": "busy", "tool": "unknown", "question": "needs_input", "done": "idle"}

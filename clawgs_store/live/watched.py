@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from clawgs_store import times
+from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import StoreError
-from clawgs_store.store.connection import open_read_only
-from clawgs_store.store.watchers import is_watched
+from clawgs_store.system.watchers import is_watched
+from clawgs_store.utils import times
 
 # A watcher moves `checked_at` on about every 30 seconds, unless it is suspended or deep in an import.
 OLDEST_TRUSTED = timedelta(seconds=45)

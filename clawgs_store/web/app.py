@@ -8,8 +8,8 @@ from datasette.app import Datasette
 from datasette.database import Database
 from datasette.plugins import pm
 
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store.connection import open_read_only
+from clawgs_store.db.connection import open_read_only
+from clawgs_store.system.shipped import shipped_path
 from clawgs_store.web import plugin
 from clawgs_store.web.guard import App, Guard, Keys
 from clawgs_store.web.importing import Importing

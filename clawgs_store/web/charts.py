@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from clawgs_store.store.usage import KINDS, Row, Usage
+from clawgs_store.reports.usage import KINDS, Row, Usage
 
 KIND_NAMES = dict(zip(KINDS, ("Input", "Cache reads", "Cache writes", "Output"), strict=True))
 STACKS = ("kind", "model", "project", "agent")

@@ -7,12 +7,12 @@ from typing import Any
 from datasette import Response, hookimpl
 from markupsafe import Markup
 
+from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
-from clawgs_store.store import functions
-from clawgs_store.store.connection import Store
-from clawgs_store.store.conversation import UnknownEvent
-from clawgs_store.store.sessions import UnknownSession
-from clawgs_store.text import printable
+from clawgs_store.reports import functions
+from clawgs_store.reports.conversation import UnknownEvent
+from clawgs_store.reports.session_ids import UnknownSession
+from clawgs_store.utils.text import printable
 from clawgs_store.web.pages import home, search, session, usage
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit

@@ -9,9 +9,9 @@ import subprocess
 import sys
 from typing import Any
 
+from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import ClawgsError
-from clawgs_store.store.connection import open_read_only
-from clawgs_store.store.search import engine
+from clawgs_store.search import engine
 
 LONGEST_SECONDS = 30
 

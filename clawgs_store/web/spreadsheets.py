@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from clawgs_store.text import spreadsheet_text
+from clawgs_store.utils.text import spreadsheet_text
 from clawgs_store.web.guard import App, Message, Send
 
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?(e[-+]\d+)?")

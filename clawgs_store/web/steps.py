@@ -4,11 +4,11 @@ import sqlite3
 from dataclasses import dataclass, field
 from itertools import chain
 
-from clawgs_store.store import conversation
-from clawgs_store.store.conversation import Event
-from clawgs_store.store.listing import Session
-from clawgs_store.text import printable
-from clawgs_store.times import milliseconds_between
+from clawgs_store.reports import conversation
+from clawgs_store.reports.conversation import Event
+from clawgs_store.reports.listing import Session
+from clawgs_store.utils.text import printable
+from clawgs_store.utils.times import milliseconds_between
 from clawgs_store.web.diffs import Line, diff_lines
 
 # Characters of a step that a page holds. The rest comes when it is asked for, up to a limit that a tab can bear.

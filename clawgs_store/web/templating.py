@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from clawgs_store.text import one_line, printable
+from clawgs_store.utils.text import one_line, printable
 from clawgs_store.web import markup, wording
 from clawgs_store.web.visit import Visit, url
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
 
-from clawgs_store import times
+from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
-from clawgs_store.store import sessions
-from clawgs_store.store.connection import Store
-from clawgs_store.store.listing import Filters
+from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.session_ids import resolve
+from clawgs_store.utils import times
 from clawgs_store.web.importing import Importing
 
 Choice = TypeVar("Choice", bound=str)
@@ -58,7 +58,7 @@ class Visit(NamedTuple):
             project=args.get("project"),
             since=times.parse_when(args["since"]) if "since" in args else None,
             until=times.parse_when(args["until"], end=True) if "until" in args else None,
-            session_id=sessions.resolve(self.db, args["session"]) if "session" in args else None,
+            session_id=resolve(self.db, args["session"]) if "session" in args else None,
             types=self._listed("type"),
             tools=self._listed("tool"),
         )

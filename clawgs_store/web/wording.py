@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from clawgs_store import times
 from clawgs_store.agents import AGENTS
-from clawgs_store.store.listing import project_name
-from clawgs_store.text import compact, cost, counted, megabytes, money
+from clawgs_store.reports.listing import project_name
+from clawgs_store.utils import times
+from clawgs_store.utils.text import compact, cost, counted, megabytes, money
 
 EVENT_TYPES = {
     "user_message": "Prompt",

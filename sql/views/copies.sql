@@ -32,15 +32,15 @@ SELECT
         SELECT 1 FROM responses AS o
         CROSS JOIN transcripts AS ot ON ot.id = o.transcript_id
         WHERE o.key = r.key
-            AND (ot.stand_in IS NOT NULL, o.position < ot.copied_until, o.names_other, ot.session_id, ot.file_key)
-                < (t.stand_in IS NOT NULL, r.position < t.copied_until, r.names_other, t.session_id, t.file_key)
+            AND (ot.fallback IS NOT NULL, o.position < ot.copied_until, o.names_other, ot.session_id, ot.file_key)
+                < (t.fallback IS NOT NULL, r.position < t.copied_until, r.names_other, t.session_id, t.file_key)
     ) THEN 1 ELSE 0 END AS inherited
 FROM responses AS r
 CROSS JOIN transcripts AS t ON t.id = r.transcript_id;
 
 -- The same words at about the same time. A prompt that is typed while the agent works reaches its transcript later.
 CREATE VIEW prompt_twins AS
-SELECT e.id AS stand_in_id, o.id AS original_id
+SELECT e.id AS fallback_id, o.id AS original_id
 FROM entries AS e
 JOIN entries AS o ON o.text_hash = e.text_hash
     AND o.timestamp BETWEEN strftime('%Y-%m-%dT%H:%M:%fZ', e.timestamp, '-1 minute')
@@ -53,25 +53,25 @@ WHERE (e.event_type = 'user_message' OR e.event_type = 'command')
 -- A stand-in is a second record of a session: a log of prompts, or a transcript in an older format. It is never kin.
 -- An entry of one is hidden if the session has its own transcript, or no conversation at all; if an earlier stand-in
 -- holds it; or, where the session id is made up, if any transcript of that directory has its twin.
-CREATE VIEW stand_in_standing AS
+CREATE VIEW hidden_fallbacks AS
 SELECT
     e.id,
     t.id AS transcript_id,
     e.inherited,
     CASE WHEN NOT coalesce((
-        SELECT min(stand_in IS NOT NULL) FROM transcripts WHERE session_id = t.session_id AND kind IS NOT NULL
+        SELECT min(fallback IS NOT NULL) FROM transcripts WHERE session_id = t.session_id AND kind IS NOT NULL
     ), 0) OR EXISTS (
         SELECT 1 FROM transcripts AS ot
         CROSS JOIN entries AS o ON o.transcript_id = ot.id AND o.text_hash = e.text_hash AND o.uid = e.uid
-        WHERE ot.session_id = t.session_id AND ot.stand_in IS NOT NULL AND (ot.file_key, o.id) < (t.file_key, e.id)
+        WHERE ot.session_id = t.session_id AND ot.fallback IS NOT NULL AND (ot.file_key, o.id) < (t.file_key, e.id)
     ) OR (SELECT max(last_activity_at) FROM transcripts WHERE session_id = t.session_id) < (
         -- A log that many sessions share is read whole, so `import --since` leaves its old ones out here.
-        SELECT min(since) FROM files AS log CROSS JOIN follows USING (root_id)
+        SELECT min(since) FROM files AS log CROSS JOIN sources USING (root_id)
         WHERE log.id = t.file_id AND log.session_id = '' AND part IN ('', log.path)
-    ) OR t.stand_in = 'prompts' AND EXISTS (
+    ) OR t.fallback = 'prompts' AND EXISTS (
         SELECT 1 FROM prompt_twins CROSS JOIN transcripts AS ot ON ot.id = original_id >> 28
-        WHERE stand_in_id = e.id AND ot.stand_in IS NULL AND ot.cwd = t.cwd
+        WHERE fallback_id = e.id AND ot.fallback IS NULL AND ot.cwd = t.cwd
     ) THEN 1 ELSE 0 END AS outranked
 FROM transcripts AS t
 CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
-WHERE t.stand_in IS NOT NULL;
+WHERE t.fallback IS NOT NULL;

@@ -4,7 +4,7 @@
 CREATE VIEW searchable_texts AS
 SELECT texts.id, coalesce(texts.spaced, texts.text) AS text
 FROM texts JOIN entries ON entries.id = texts.id
-WHERE NOT entries.shadowed;
+WHERE NOT entries.duplicate;
 
 -- `events` with the copies too.
 CREATE VIEW all_events AS

@@ -1,11 +1,11 @@
 -- A working directory's project. A worktree that names only its repository joins a known one of that name.
-CREATE VIEW place_projects AS
+CREATE VIEW cwd_projects AS
 SELECT cwd, worktree, coalesce(
     repository,
-    (SELECT min(repository) FROM places AS known WHERE known.repository_name = places.repository_name),
+    (SELECT min(repository) FROM repositories AS known WHERE known.repository_name = repositories.repository_name),
     worktree
 ) AS project
-FROM places;
+FROM repositories;
 
 -- A session, from all the transcripts that speak of it. `t` is the first one that holds a conversation.
 -- Stand-ins speak only where `t` is one.
@@ -16,13 +16,13 @@ SELECT
     coalesce(
         (
             SELECT title FROM transcripts
-            WHERE session_id = t.session_id AND title != '' AND (stand_in IS NULL OR stand_in = t.stand_in)
+            WHERE session_id = t.session_id AND title != '' AND (fallback IS NULL OR fallback = t.fallback)
             ORDER BY title_rank, file_key LIMIT 1
         ),
         (
             -- Which of a stand-in's prompts count is not known to its reader.
             SELECT trim(replace(replace(substr(text, 1, 200), char(13), ''), char(10), ' ')) FROM texts
-            WHERE t.stand_in IS NOT NULL AND id = (
+            WHERE t.fallback IS NOT NULL AND id = (
                 SELECT e.id FROM transcripts AS own
                 CROSS JOIN entries AS e ON e.id BETWEEN own.first_id AND own.last_id
                 WHERE own.session_id = t.session_id AND NOT e.inherited
@@ -47,7 +47,7 @@ SELECT
     coalesce(
         (
             SELECT max(last_activity_at) FROM transcripts
-            WHERE session_id = t.session_id AND (stand_in IS NULL OR stand_in = t.stand_in)
+            WHERE session_id = t.session_id AND (fallback IS NULL OR fallback = t.fallback)
         ),
         strftime('%Y-%m-%dT%H:%M:%fZ', f.mtime_ns / 1000000000, 'unixepoch')
     ) AS last_activity_at,
@@ -88,11 +88,11 @@ SELECT
 FROM transcripts AS t
 JOIN files AS f ON f.id = t.file_id
 JOIN roots ON roots.id = f.root_id
-LEFT JOIN place_projects AS p ON p.cwd = t.cwd
+LEFT JOIN cwd_projects AS p ON p.cwd = t.cwd
 WHERE t.id = (
     SELECT id FROM transcripts WHERE session_id = t.session_id AND kind IS NOT NULL
-    ORDER BY stand_in IS NOT NULL, file_key LIMIT 1
-) AND (t.stand_in IS NULL OR f.role = 'transcript' OR EXISTS (
+    ORDER BY fallback IS NOT NULL, file_key LIMIT 1
+) AND (t.fallback IS NULL OR f.role = 'transcript' OR EXISTS (
     SELECT 1 FROM transcripts AS own CROSS JOIN entries ON entries.id BETWEEN own.first_id AND own.last_id
     WHERE own.session_id = t.session_id AND NOT inherited
 ));

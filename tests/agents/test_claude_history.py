@@ -6,9 +6,9 @@ from itertools import permutations
 
 import pytest
 
+from clawgs_store.db.connection import open_store
 from clawgs_store.ingest.catch_up import catch_up
-from clawgs_store.store.connection import open_store
-from clawgs_store.store.functions import source_record
+from clawgs_store.reports.functions import source_record
 from rows import assert_sound, public_rows, take_in
 from transcripts import CWD, Claude, append, write
 from transcripts import history_line as line

@@ -7,8 +7,8 @@ import pytest
 
 from clawgs_store import extract
 from clawgs_store.agents import AGENTS
-from clawgs_store.store.connection import open_store
-from clawgs_store.store.functions import source_record
+from clawgs_store.db.connection import open_store
+from clawgs_store.reports.functions import source_record
 from rows import assert_sound, take_in
 from transcripts import CWD, Gemini, as_bytes, write
 

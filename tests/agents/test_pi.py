@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.ingest.catch_up import open_current
+from clawgs_store.ingest.opening import open_current
 from transcripts import CWD, Pi, append, as_bytes, session_id, write
 
 

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from clawgs_store.doctor import examine, surroundings
+from clawgs_store.db.connection import open_store
 from clawgs_store.ingest.catch_up import catch_up
-from clawgs_store.ingest.rebuild import rebuild
 from clawgs_store.live import hook_settings
-from clawgs_store.store import roots
-from clawgs_store.store.connection import open_store
+from clawgs_store.maintenance.doctor import examine, surroundings
+from clawgs_store.maintenance.rebuild import rebuild
+from clawgs_store.sources import roots
 from histories import lay, tangled
 from rows import take_in
 from sandbox import CLAWGS, eventually
@@ -114,9 +114,9 @@ def test_damage_unknown_types_and_silent_transcripts_are_named(box):
 def test_skipped_files_say_why_until_they_are_taken(box):
     old = Claude(1).user("Long ago").save(box.home)
     wide = write(box.root / "loose/a.jsonl", as_bytes(Claude(2).user("Hi").records).decode().encode("utf-16"))
-    claude = roots.Follow("claude", str(box.home / ".claude"))
+    claude = roots.Source("claude", str(box.home / ".claude"))
     with closing(open_store(str(box.db))) as db:
-        catch_up(db, roots.follow(db, [claude._replace(since="2026-06"), roots.Follow("", str(wide.parent))]))
+        catch_up(db, roots.follow(db, [claude._replace(since="2026-06"), roots.Source("", str(wide.parent))]))
     found = findings()
     reasons = {item.path: item.detail for item in found["skipped"].items}
     assert "UTF-16" in reasons[str(wide)] and "2026-03-02" in reasons[str(old)]

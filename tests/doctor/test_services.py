@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from clawgs_store.doctor import examine
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store.watchers import is_watched
+from clawgs_store.maintenance.doctor import examine
+from clawgs_store.system.shipped import shipped_path
+from clawgs_store.system.watchers import is_watched
 from rows import assert_sound, public_rows, take_in
 from sandbox import CLAWGS, OUTER_PATH, eventually
 from transcripts import Claude, append

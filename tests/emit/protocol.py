@@ -9,7 +9,7 @@ import jsonschema
 
 from clawgs_store.emit import stdio, wire
 from clawgs_store.extract.types import ActionCue
-from clawgs_store.shipped import shipped_path
+from clawgs_store.system.shipped import shipped_path
 
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads(Path(shipped_path("references/clawgs.emit.v2.schema.json")).read_text())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clawgs_store.masking import MASK, mask
+from clawgs_store.export.masking import MASK, mask
 
 # Made-up keys are put together here, so that the repository holds nothing that looks like a real one.
 RANDOM = "Zq81mVx0Lp42Rt7YbN5cKd93Hs6WfJ0aEu2GiO4T"

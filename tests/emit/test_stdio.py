@@ -120,7 +120,7 @@ def test_emit_needs_stdio(box):
 def test_hello_waits_for_no_slow_module():
     script = "import sys, clawgs_store.emit.stdio, clawgs_store.cli.emit; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"httpx", "asyncio", "psutil", "sqlite_utils", "clawgs_store.masking", "clawgs_store.store"}
+    assert not loaded & {"httpx", "asyncio", "psutil", "sqlite_utils", "clawgs_store.export.masking", "clawgs_store.db"}
 
 
 def test_start_up_never_runs_grok(box, grok):

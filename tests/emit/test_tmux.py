@@ -18,7 +18,7 @@ from clawgs_store.emit import tmux_loop, tmux_scan, wakeups
 from clawgs_store.emit.instants import Instant
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live import notify
-from clawgs_store.shipped import shipped_path
+from clawgs_store.system.shipped import shipped_path
 from emit.agents import register
 from emit.protocol import BUSY_SCREEN, checked, read_message, thoughts
 from sandbox import CLAWGS, OUTER_PATH, eventually

@@ -15,7 +15,7 @@ from clawgs_store.errors import ClawgsError
 from clawgs_store.export import parquet
 from clawgs_store.export.columns import TABLES
 from clawgs_store.export.masker import Masker
-from clawgs_store.times import stamp
+from clawgs_store.utils.times import stamp
 from histories import lay, tangled
 from rows import take_in
 from transcripts import Claude, Codex, Pi

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from clawgs_store.cli.group import clawgs
-from clawgs_store.shipped import shipped_path
+from clawgs_store.system.shipped import shipped_path
 from transcripts import Claude, Codex, write
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]

@@ -14,9 +14,11 @@ import psutil
 import pytest
 import zstandard
 
-from clawgs_store.ingest import intake, tail
-from clawgs_store.ingest.catch_up import catch_up, open_followed
-from clawgs_store.store import connection
+from clawgs_store.db import connection
+from clawgs_store.ingest import intake
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_followed
+from clawgs_store.sources import lines
 from histories import bulky, lay, tangled
 from rows import assert_sound, public_rows, take_in
 from sandbox import eventually
@@ -61,7 +63,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(box, history):
     error = importer.communicate()[1].decode()
     assert (importer.returncode, error.count("\n")) == (1, 1)
     assert "disk" in error
-    assert box.sql("SELECT 1 FROM follows"), "it failed before the import began"
+    assert box.sql("SELECT 1 FROM sources"), "it failed before the import began"
     assert_clean(box)
 
 
@@ -100,7 +102,7 @@ def test_two_importers_a_watcher_and_two_daemons_share_a_store(box, history):
 
 
 def fail_to_read(file, monkeypatch):
-    monkeypatch.setattr(tail.archive, "pack", lambda *_: (_ for _ in ()).throw(OSError(errno.EIO, "I/O error")))
+    monkeypatch.setattr(lines.archive, "pack", lambda *_: (_ for _ in ()).throw(OSError(errno.EIO, "I/O error")))
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_a_file_that_changes_in_the_middle_of_a_read(box, monkeypatch, mishap):
     file, pending = codex.save(box.home), [mishap]
     (box.home / ".codex/archived_sessions").mkdir()
     with monkeypatch.context() as patch:
-        patch.setattr(tail, "READ_SIZE", 10_000)
+        patch.setattr(lines, "READ_SIZE", 10_000)
         patch.setattr(intake, "TRANSACTION_SIZE", 1)
         catch_up(open_followed(), progress=lambda *_: pending and pending.pop()(file, patch))
     if not any(box.home.rglob("rollout*")):

@@ -8,10 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import zstandard
 
-from clawgs_store.doctor import examine
-from clawgs_store.ingest import parser, tail
-from clawgs_store.store import archive
-from clawgs_store.store.connection import open_store
+from clawgs_store.archive import chunks as archive
+from clawgs_store.db.connection import open_store
+from clawgs_store.ingest import parser
+from clawgs_store.maintenance.doctor import examine
+from clawgs_store.sources import lines
 from histories import bulky, lay, tangled
 from rows import assert_sound, public_rows, take_in
 from transcripts import Claude, Codex, Gemini, append, as_bytes, write
@@ -207,7 +208,7 @@ def test_a_large_file_with_no_messages_gets_a_warning(box):
 
 def test_a_record_past_the_limit_is_archived_reported_and_skipped(stored, box, monkeypatch):
     monkeypatch.setattr(parser, "MAX_RECORD", 5000)
-    monkeypatch.setattr(tail, "READ_SIZE", 1000)
+    monkeypatch.setattr(lines, "READ_SIZE", 1000)
     claude = Claude().user("Before").user("x" * 9000).user("After")
     assert stored(claude).column(TEXTS) == ["Before", "After"]
     assert box.column("SELECT position FROM damage") == [len(as_bytes(claude.records[:1]))]
@@ -231,7 +232,7 @@ def test_a_named_file_is_read_whatever_its_suffix_and_a_suffix_in_any_case(box, 
     assert box.column(TEXTS) == ["Found"]
 
 
-def test_a_named_pipe_in_a_root_is_passed_over(box):
+def test_a_named_pipe_in_a_root_is_skipped_files(box):
     for kind in (Claude, Codex):
         kind().user("Real").save(box.home)
         os.mkfifo(box.home / kind(2).path)

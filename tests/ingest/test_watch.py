@@ -5,8 +5,8 @@ import threading
 import pytest
 from watchdog.observers import Observer
 
-from clawgs_store.ingest import watch
-from clawgs_store.ingest.catch_up import open_to_watch
+from clawgs_store.ingest.opening import open_to_watch
+from clawgs_store.service import watch
 from sandbox import eventually
 from transcripts import Claude, Codex, append
 

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from clawgs_store import tmux
-from clawgs_store.ingest.catch_up import open_current
+from clawgs_store.ingest.opening import open_current
 from clawgs_store.live import hook_state, processes
 from clawgs_store.live.board import Board, live_sessions
+from clawgs_store.system import tmux
 from sandbox import OUTER_PATH, eventually
 from transcripts import write
 

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from clawgs_store import tmux
 from clawgs_store.live.panes import PaneAgents
+from clawgs_store.system import tmux
 from sandbox import CLAWGS, eventually
 from transcripts import Claude, Codex, Gemini, write
 

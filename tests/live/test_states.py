@@ -6,8 +6,8 @@ import time
 import psutil
 import pytest
 
-from clawgs_store import times
 from clawgs_store.live import claude, hook_state
+from clawgs_store.utils import times
 from sandbox import eventually
 from transcripts import Claude, Codex, Gemini, write
 

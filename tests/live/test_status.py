@@ -8,7 +8,7 @@ import pytest
 
 import clawgs_store
 from clawgs_store.live import on_demand
-from clawgs_store.store import watchers
+from clawgs_store.system import watchers
 from sandbox import eventually
 from transcripts import Claude
 

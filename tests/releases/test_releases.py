@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from clawgs_store import __version__
-from clawgs_store.store.connection import open_store
+from clawgs_store.db.connection import open_store
 from histories import lay
 from rows import assert_sound, public_rows
 

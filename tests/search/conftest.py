@@ -1,6 +1,6 @@
 import pytest
 
-from clawgs_store.ingest.catch_up import open_current
+from clawgs_store.ingest.opening import open_current
 
 
 @pytest.fixture

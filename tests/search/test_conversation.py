@@ -1,7 +1,7 @@
 import pytest
 
-from clawgs_store.store import conversation
-from clawgs_store.store.conversation import UnknownEvent, near, outline, page, stream
+from clawgs_store.reports import conversation
+from clawgs_store.reports.conversation import UnknownEvent, near, outline, page, stream
 from transcripts import Claude, Codex, session_id
 
 ID = session_id(1)

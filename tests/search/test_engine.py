@@ -2,10 +2,10 @@
 
 import pytest
 
-from clawgs_store.store.listing import Filters
-from clawgs_store.store.search import engine, matches
-from clawgs_store.store.search.engine import find, search, search_hits
-from clawgs_store.store.search.words import BadQuery
+from clawgs_store.reports.listing import Filters
+from clawgs_store.search import engine, matches
+from clawgs_store.search.engine import find, search, search_hits
+from clawgs_store.search.words import BadQuery
 from transcripts import Claude, Codex, session_id
 
 REJECTION = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"

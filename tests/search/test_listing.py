@@ -1,6 +1,6 @@
 import pytest
 
-from clawgs_store.store.listing import Filters, list_sessions, projects_named
+from clawgs_store.reports.listing import Filters, list_sessions, projects_named
 from transcripts import Claude, Codex, session_id
 
 

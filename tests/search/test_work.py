@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from clawgs_store.store import conversation
-from clawgs_store.store.listing import Filters, list_sessions
-from clawgs_store.store.search.engine import find, search, search_hits
+from clawgs_store.reports import conversation
+from clawgs_store.reports.listing import Filters, list_sessions
+from clawgs_store.search.engine import find, search, search_hits
 from transcripts import Claude
 
 LARGE_TABLES = "entries|texts|calls|responses|e|x|c|r"

@@ -2,7 +2,8 @@
 
 from contextlib import closing
 
-from clawgs_store.ingest.catch_up import catch_up, open_followed
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_followed
 from rows import instructions
 from transcripts import Claude, append
 

@@ -11,10 +11,10 @@ from click.testing import CliRunner
 
 from clawgs_store import StoreError
 from clawgs_store.cli.group import clawgs
-from clawgs_store.ingest.watch import Watcher
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store import connection, migrations
-from clawgs_store.store.connection import open_read_only, open_store
+from clawgs_store.db import connection, migrations
+from clawgs_store.db.connection import open_read_only, open_store
+from clawgs_store.service.watch import Watcher
+from clawgs_store.system.shipped import shipped_path
 from transcripts import Claude
 
 

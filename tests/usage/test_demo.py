@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from clawgs_store.demo import write_history
-from clawgs_store.times import stamp
+from clawgs_store.utils.times import stamp
 from rows import assert_sound, take_in
 
 

@@ -13,11 +13,11 @@ import httpx
 import pytest
 import yaml
 
+from clawgs_store.db.connection import open_store
 from clawgs_store.ingest.catch_up import catch_up
-from clawgs_store.ingest.follows import agents_follows
-from clawgs_store.shipped import shipped_path
-from clawgs_store.store import roots
-from clawgs_store.store.connection import open_store
+from clawgs_store.sources import roots
+from clawgs_store.sources.locations import agents_sources
+from clawgs_store.system.shipped import shipped_path
 from sandbox import eventually
 from transcripts import Claude, Codex
 
@@ -58,7 +58,7 @@ def store(tmp_path_factory):
     for transcript in history():
         transcript.save(home)
     with closing(open_store(str(home / "clawgs.db"))) as db:
-        catch_up(db, roots.follow(db, agents_follows({"HOME": str(home)})))
+        catch_up(db, roots.follow(db, agents_sources({"HOME": str(home)})))
     return home / "clawgs.db"
 
 

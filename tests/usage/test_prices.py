@@ -12,8 +12,8 @@ import genai_prices
 import pytest
 from genai_prices.data import providers
 
-from clawgs_store.store import prices
-from clawgs_store.store.price_list import look_up
+from clawgs_store.ingest import prices
+from clawgs_store.ingest.price_list import look_up
 from rows import take_in
 from sandbox import eventually
 from transcripts import Claude, Codex

@@ -14,10 +14,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clawgs_store.cli.usage import command
-from clawgs_store.ingest.catch_up import catch_up, open_current
-from clawgs_store.store.listing import Filters
-from clawgs_store.store.usage import COUNTS, read_usage, statement
-from clawgs_store.times import stamp
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_current
+from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.usage import COUNTS, read_usage, statement
+from clawgs_store.utils.times import stamp
 from histories import tangled
 from rows import take_in
 from transcripts import Claude, Codex, append, write

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from clawgs_store.db.connection import open_read_only
 from clawgs_store.demo.transcripts import Claude, Codex, session_id
-from clawgs_store.store.connection import open_read_only
-from clawgs_store.store.usage import GROUPINGS
-from clawgs_store.text import project_names
+from clawgs_store.reports.usage import GROUPINGS
+from clawgs_store.utils.text import project_names
 from clawgs_store.web import markup
 from clawgs_store.web.diffs import diff_lines
 from clawgs_store.web.importing import Importing

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from clawgs_store import serve
 from clawgs_store.demo.transcripts import Claude, write
+from clawgs_store.service import serve
 from sandbox import eventually
 from served import Served
 

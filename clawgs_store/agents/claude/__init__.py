@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, Source, is_uuid, made_up_session_id, root_from
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, made_up_session_id, root_from
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -23,27 +23,27 @@ class Claude(Agent):
     def roots(self, env: Mapping[str, str]) -> list[str]:
         return root_from(env, "CLAUDE_CONFIG_DIR", ".claude")
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> SourceFile | None:
         folder, _, name = path.rpartition("/")
         if path == HISTORY:
-            return Source(path, "", "side")
+            return SourceFile(path, "", "side")
         if folder == PASTES:
-            return Source(path, "", "side", "opaque") if name.endswith(".txt") else None
+            return SourceFile(path, "", "side", "opaque") if name.endswith(".txt") else None
         if home := session_folder(path):
             owner = home.rpartition("/")[2]
             if name.startswith("agent-") and name.endswith(".meta.json"):
-                return Source(path, owner, "side", "document")
+                return SourceFile(path, owner, "side", "document")
             if "/tool-results/" in path or name == "journal.jsonl":
-                return Source(path, owner, "side", "opaque")
-            return Source(path, owner) if name.endswith(".jsonl") else None
+                return SourceFile(path, owner, "side", "opaque")
+            return SourceFile(path, owner) if name.endswith(".jsonl") else None
         if name == "custom-title.json":
-            return Source(path, folder.rpartition("/")[2], "side", "opaque")
+            return SourceFile(path, folder.rpartition("/")[2], "side", "opaque")
         if name.endswith(".jsonl"):
             stem = name.removesuffix(".jsonl")
-            return Source(path, stem if is_uuid(stem) else made_up_session_id(path))
+            return SourceFile(path, stem if is_uuid(stem) else made_up_session_id(path))
         return None
 
-    def reader(self, source: Source) -> type[Reader[Any, Any]]:
+    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         if source.role == "side" and source.name == HISTORY:
             from clawgs_store.agents.claude.history import HistoryReader
 

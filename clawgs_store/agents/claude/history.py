@@ -5,11 +5,11 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from clawgs_store import times
 from clawgs_store.agents.claude import PASTES
 from clawgs_store.agents.reader import Memory, Reader
 from clawgs_store.agents.wording import trim
-from clawgs_store.facts import Spill
+from clawgs_store.facts import ExternalOutput
+from clawgs_store.utils import times
 
 _SLASH_COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 _PASTE_MARK = re.compile(r"\[(?:Pasted text|\.\.\.Truncated text) #(\d+)[^\]\n]{0,40}\]")
@@ -50,7 +50,7 @@ class HistoryReader(Reader[Line, Memory]):
         for number, paste in pastes.items():
             if paste.content_hash and not paste.content and line.session_id:
                 event = self.event("system", f"[Pasted text #{number}]")
-                self.facts.spills.append(Spill(event, f"{PASTES}/{paste.content_hash}.txt"))
+                self.facts.external_outputs.append(ExternalOutput(event, f"{PASTES}/{paste.content_hash}.txt"))
         if is_bare:
             self.about.kind = kind
 
@@ -62,7 +62,7 @@ class HistoryReader(Reader[Line, Memory]):
         )
         self.facts = self.facts_of(session_id)
         about = self.about = self.facts.about
-        about.cwd, about.stand_in = about.cwd or line.project, "session" if line.session_id else "prompts"
+        about.cwd, about.fallback = about.cwd or line.project, "session" if line.session_id else "prompts"
         # Not the position: a line is the same line after the file has been trimmed.
         self.record_id = f"{session_id}@{moment}"
 

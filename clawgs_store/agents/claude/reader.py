@@ -2,7 +2,7 @@
 
 import posixpath
 
-from clawgs_store import facts, jsonl
+from clawgs_store import facts
 from clawgs_store.agents.base import is_uuid
 from clawgs_store.agents.claude import prompts, session_folder, tools
 from clawgs_store.agents.claude.records import (
@@ -19,6 +19,7 @@ from clawgs_store.agents.claude.records import (
 from clawgs_store.agents.reader import Memory, Reader, remember
 from clawgs_store.agents.wording import SHORTEST_SAID, first_question, joined, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype, Tokens
+from clawgs_store.utils import jsonl
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
 # How many prompts back a rewind is recognized.
@@ -49,7 +50,7 @@ class SubagentMetaReader(Reader[SubagentMeta, Memory]):
         return About(subagent_id(self.source.name, self.source.session_id))
 
     def read(self, record: SubagentMeta) -> None:
-        self.entitle(record.description, facts.GENERATED_TITLE)
+        self.set_title(record.description, facts.GENERATED_TITLE)
 
 
 class ClaudeReader(Reader[Record, ClaudeMemory]):
@@ -82,9 +83,9 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         elif kind == "system":
             self._system(record)
         elif kind == "custom-title":
-            self.entitle(record.custom_title, facts.GIVEN_TITLE)
+            self.set_title(record.custom_title, facts.GIVEN_TITLE)
         elif kind == "ai-title":
-            self.entitle(record.ai_title, facts.GENERATED_TITLE)
+            self.set_title(record.ai_title, facts.GENERATED_TITLE)
         elif kind == "pr-link" and record.pr_url:
             self.pull_request(record.pr_url)
         elif not kind.startswith(BOOKKEEPING_PREFIXES):
@@ -292,7 +293,8 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         folder = session_folder(self.source.name) or self.source.name.removesuffix(".jsonl")
         # Only the base name is trusted, so a transcript cannot pull in a file from elsewhere.
         name = path.replace("\\", "/").rpartition("/")[2]
-        self.facts.spills.append(facts.Spill(self.facts.events[-1].number, f"{folder}/tool-results/{name}"))
+        output = facts.ExternalOutput(self.facts.events[-1].number, f"{folder}/tool-results/{name}")
+        self.facts.external_outputs.append(output)
 
 
 def _typed(texts: list[str]) -> list[str]:

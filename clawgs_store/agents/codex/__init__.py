@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, Source, is_uuid, made_up_session_id, root_from
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, made_up_session_id, root_from
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -22,16 +22,16 @@ class Codex(Agent):
     def roots(self, env: Mapping[str, str]) -> list[str]:
         return root_from(env, "CODEX_HOME", ".codex")
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> SourceFile | None:
         name = path.rpartition("/")[2].removesuffix(".zst")
         if name == TITLES:
-            return Source(path, "", "side")
+            return SourceFile(path, "", "side")
         if not (name.startswith("rollout-") and name.endswith(".jsonl")):
             return None
         session_id = name.removesuffix(".jsonl").partition("_")[0][-36:]
-        return Source(name, session_id) if is_uuid(session_id) else Source(path, made_up_session_id(path))
+        return SourceFile(name, session_id) if is_uuid(session_id) else SourceFile(path, made_up_session_id(path))
 
-    def reader(self, source: Source) -> type[Reader[Any, Any]]:
+    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         from clawgs_store.agents.codex.reader import CodexReader, TitleReader
 
         return CodexReader if source.role == "transcript" else TitleReader

@@ -22,7 +22,7 @@ class TitleReader(Reader[Payload, Memory]):
 
     def read(self, record: Payload) -> None:
         if record.id and record.thread_name:
-            self.entitle(record.thread_name, facts.GIVEN_TITLE, self.facts_of(record.id).about)
+            self.set_title(record.thread_name, facts.GIVEN_TITLE, self.facts_of(record.id).about)
 
 
 class CodexReader(MessageReader):
@@ -79,7 +79,7 @@ class CodexReader(MessageReader):
                 about.kind, about.parent_session_id = "subagent", parent
             case {"subagent": purpose}:
                 about.kind, about.parent_session_id = "review", meta.parent_thread_id
-                self.entitle(f"Automatic review ({input_text(purpose, 'other')})", facts.GENERATED_TITLE)
+                self.set_title(f"Automatic review ({input_text(purpose, 'other')})", facts.GENERATED_TITLE)
             case _:
                 about.kind = "main"
 
@@ -101,7 +101,7 @@ class CodexReader(MessageReader):
         self.memory.cwd = context.cwd or self.memory.cwd
 
     def _thread_named(self, event: Payload) -> None:
-        self.entitle(event.thread_name, facts.GENERATED_TITLE)
+        self.set_title(event.thread_name, facts.GENERATED_TITLE)
 
     # Turns
 

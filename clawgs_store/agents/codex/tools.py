@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from clawgs_store import jsonl
 from clawgs_store.agents.codex.records import Part, texts_of
 from clawgs_store.agents.wording import edit_text, input_text
 from clawgs_store.facts import CallKind, Outcome
+from clawgs_store.utils import jsonl
 
 KINDS: dict[str, CallKind] = {
     "exec_command": "shell",

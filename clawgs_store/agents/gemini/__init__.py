@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, Source
+from clawgs_store.agents.base import Agent, Candidate, SourceFile
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -29,22 +29,22 @@ class Gemini(Agent):
         in_macos_sandbox = os.path.join(home, ".cache/.gemini")
         return [os.path.join(home, ".gemini"), *filter(os.path.isdir, [in_macos_sandbox])]
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> SourceFile | None:
         *_, above, folder, name = f"//{path}".split("/")
         stem, _, suffix = name.rpartition(".")
         if name == PROJECT_ROOT:
-            return Source(path, "", "side", "text")
+            return SourceFile(path, "", "side", "text")
         if path == PROJECTS:
-            return Source(path, "", "side", "document")
+            return SourceFile(path, "", "side", "document")
         if above == OUTPUTS and folder.startswith("session-"):
-            return Source(path, _family(path, folder.removeprefix("session-")), "side", "opaque")
+            return SourceFile(path, _family(path, folder.removeprefix("session-")), "side", "opaque")
         if suffix not in ("json", "jsonl") or not (above == "chats" or name.startswith("session-")):
             return None
         # What follows the time in `session-2026-03-02T09-00-<id>`.
         named = folder if above == "chats" else stem.rpartition("-")[2]
-        return Source(path, _family(path, named), format="document" if suffix == "json" else "lines")
+        return SourceFile(path, _family(path, named), format="document" if suffix == "json" else "lines")
 
-    def reader(self, source: Source) -> type[Reader[Any, Any]]:
+    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         from clawgs_store.agents.gemini.projects import ProjectRootReader, ProjectsReader
         from clawgs_store.agents.gemini.reader import GeminiReader
 

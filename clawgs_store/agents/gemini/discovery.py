@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from glob import iglob
 
-from clawgs_store import jsonl
 from clawgs_store.agents.base import Candidate
 from clawgs_store.agents.gemini import PROJECT_ROOT, PROJECTS, hashed_folder
+from clawgs_store.utils import jsonl
 
 
 def candidates(root: str, cwds: list[str]) -> Iterator[Candidate]:

@@ -22,7 +22,7 @@ class GeminiReader(PieceReader):
         name = self.source.name
         about = About(self.source.session_id, folder=project_folder(name) or ".")
         # Resuming a `.json` session copies it into a `.jsonl` file.
-        about.stand_in = "session" if self.source.format == "document" else None
+        about.fallback = "session" if self.source.format == "document" else None
         *_, above, folder, file_name = f"//{name}".split("/")
         if above == "chats":
             about.session_id, about.kind, about.parent_session_id = file_name.rpartition(".")[0], "subagent", folder
@@ -48,7 +48,7 @@ class GeminiReader(PieceReader):
         if header.kind == "subagent":
             about.kind = "subagent"
         if about.kind != "subagent":  # A subagent's summary is its result.
-            self.entitle(header.summary, facts.GENERATED_TITLE)
+            self.set_title(header.summary, facts.GENERATED_TITLE)
         for message in header.messages or ():
             self._step()
             self._message(message)
@@ -137,7 +137,7 @@ class GeminiReader(PieceReader):
             self.clear_waiting()
         elif memory.first_prompt == key_of(name) and about.title_rank == facts.PROMPT_TITLE:
             about.title_rank = None
-            self.entitle(title_from_prompt(text), facts.PROMPT_TITLE)
+            self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
         position = self.position_of(name.rpartition("/")[0])
         if memory.last_turn == key_of(name) or position == max(memory.tasks, default=None):
             remember(memory.tasks, position, trim(text)[:LONGEST_REMEMBERED_TASK], REMEMBERED_TASKS)
@@ -221,7 +221,7 @@ class GeminiReader(PieceReader):
         piece = self.stated(name, output)
         if saved := tools.SAVED_OUTPUT.match(output):
             path = f"{project_folder(self.source.name)}/{OUTPUTS}/{saved[1]}/{saved[2]}"
-            self.facts.spills.append(facts.Spill(piece.event, path.removeprefix("/")))
+            self.facts.external_outputs.append(facts.ExternalOutput(piece.event, path.removeprefix("/")))
         if answered:
             outcome = tools.outcome_of(call, answered.kind, output, is_error)
             self.settle(answered, outcome, output.replace("Output: ", "\n", 1))

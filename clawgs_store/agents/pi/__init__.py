@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, Source, made_up_session_id, root_from
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, made_up_session_id, root_from
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -35,10 +35,10 @@ class Pi(Agent):
     def is_in_use(self, root: str) -> bool:
         return root.endswith(f"/{OWN_SESSIONS}") and os.path.isdir(root.removesuffix(OWN_SESSIONS))
 
-    def source(self, path: str) -> Source | None:
-        return Source(path, id_in_name(path) or made_up_session_id(path)) if path.endswith(".jsonl") else None
+    def source(self, path: str) -> SourceFile | None:
+        return SourceFile(path, id_in_name(path) or made_up_session_id(path)) if path.endswith(".jsonl") else None
 
-    def reader(self, source: Source) -> type[Reader[Any, Any]]:
+    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         from clawgs_store.agents.pi.reader import PiReader
 
         return PiReader

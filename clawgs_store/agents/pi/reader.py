@@ -4,7 +4,7 @@ import re
 
 from msgspec import field
 
-from clawgs_store import facts, jsonl
+from clawgs_store import facts
 from clawgs_store.agents.base import made_up_session_id
 from clawgs_store.agents.pi import id_in_name, tools
 from clawgs_store.agents.pi.mail import MAX_UNREAD, Details, Mail, take_mail
@@ -12,6 +12,7 @@ from clawgs_store.agents.pi.records import BOOKKEEPING, Message, Part, Record, U
 from clawgs_store.agents.reader import Memory, Reader, remember
 from clawgs_store.agents.wording import SHORTEST_SAID, trim
 from clawgs_store.facts import About, Tokens
+from clawgs_store.utils import jsonl
 
 # A branch is recognized if it starts from one of the last entries, or in place of one of the last prompts.
 REMEMBERED_ENTRIES = 100
@@ -100,14 +101,14 @@ class PiReader(Reader[Record, PiMemory]):
         if (position := self._position_of(entry_id)) is not None:
             remember(self.memory.before_prompts, entry_id, position, REMEMBERED_PROMPTS)
 
-    def entitle(self, title: str | None, rank: int, about: About | None = None) -> None:
-        super().entitle(title, rank, about)
+    def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
+        super().set_title(title, rank, about)
         if rank != facts.GIVEN_TITLE:
-            super().entitle(title, rank, self.memory.unnamed)
+            super().set_title(title, rank, self.memory.unnamed)
 
     def _name(self, name: str) -> None:
         if name:
-            self.entitle(name, facts.GIVEN_TITLE)
+            self.set_title(name, facts.GIVEN_TITLE)
         else:
             self.about.title, self.about.title_rank = self.memory.unnamed.title or "", self.memory.unnamed.title_rank
 

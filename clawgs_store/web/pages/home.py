@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from clawgs_store.db.connection import Store
 from clawgs_store.live import board, display
-from clawgs_store.store import conversation, listing, roots
-from clawgs_store.store.connection import Store
-from clawgs_store.store.listing import Filters
-from clawgs_store.text import project_names
+from clawgs_store.reports import conversation, listing
+from clawgs_store.reports.listing import Filters
+from clawgs_store.sources import roots
+from clawgs_store.utils.text import project_names
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
 
@@ -25,7 +26,7 @@ def home(visit: Visit) -> str:
         live=_live(db),
         projects=projects,
         recent=recent or [({}, listing.list_sessions(db, limit=PAGE_SIZE))],
-        follows=roots.follows(db),
+        follows=roots.sources(db),
         stamp=_stamp(visit),
     )
 

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any, get_args
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.store import roots
-from clawgs_store.store.search import engine
-from clawgs_store.store.search.words import Mode
-from clawgs_store.text import project_names
+from clawgs_store.search import engine
+from clawgs_store.search.words import Mode
+from clawgs_store.sources import roots
+from clawgs_store.utils.text import project_names
 from clawgs_store.web.scans import search_apart
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple, get_args
 from urllib.parse import unquote
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.care.resume import Resumption
-from clawgs_store.store import conversation, listing, sessions
-from clawgs_store.store.connection import Store
-from clawgs_store.store.conversation import Page, UnknownEvent, View
-from clawgs_store.store.functions import source_record
-from clawgs_store.store.listing import Filters, Session
-from clawgs_store.store.search import engine, hits
-from clawgs_store.store.search.words import Mode, Query
-from clawgs_store.store.usage import read_usage
+from clawgs_store.db.connection import Store
+from clawgs_store.maintenance.resume import Resumption
+from clawgs_store.reports import conversation, listing
+from clawgs_store.reports.conversation import Page, UnknownEvent, View
+from clawgs_store.reports.functions import source_record
+from clawgs_store.reports.listing import Filters, Session
+from clawgs_store.reports.session_ids import resolve
+from clawgs_store.reports.usage import read_usage
+from clawgs_store.search import engine, hits
+from clawgs_store.search.words import Mode, Query
 from clawgs_store.web.steps import SAID_PREVIEW, WHOLE, step_id, steps_of
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit
@@ -99,7 +100,7 @@ def event(visit: Visit, number: str) -> str:
 
 
 def _session(db: Store, prefix: str) -> Session:
-    session_id = sessions.resolve(db, unquote(prefix))
+    session_id = resolve(db, unquote(prefix))
     return listing.sessions_by_id(db, [session_id])[session_id]
 
 

@@ -2,9 +2,9 @@
 
 from datetime import date, timedelta
 
-from clawgs_store.store import roots
-from clawgs_store.store.usage import GROUPINGS, PERIODS, read_usage
-from clawgs_store.text import project_names
+from clawgs_store.reports.usage import GROUPINGS, PERIODS, read_usage
+from clawgs_store.sources import roots
+from clawgs_store.utils.text import project_names
 from clawgs_store.web import charts
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit

@@ -1,0 +1,1 @@
+"""Every byte that was read, and what was forgotten."""

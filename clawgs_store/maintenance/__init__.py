@@ -1,0 +1,1 @@
+"""Looking after a store: restore, resume, forget, merge, backup, rebuild and doctor."""

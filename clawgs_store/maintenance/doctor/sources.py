@@ -1,0 +1,201 @@
+"""Where the store looks, and what it could not make sense of there."""
+
+import os
+from collections.abc import Iterator
+
+from clawgs_store.agents import AGENTS
+from clawgs_store.agents.base import SourceFile
+from clawgs_store.agents.peek import unpacked
+from clawgs_store.archive import forgotten
+from clawgs_store.db.connection import Store
+from clawgs_store.ingest.summary import BAD_DOCUMENT, GAVE_NOTHING, NOT_JSON, SUSPICIOUS_SIZE
+from clawgs_store.maintenance.doctor.findings import Finding, Item
+from clawgs_store.sources import roots
+from clawgs_store.sources.lines import READ_SIZE
+from clawgs_store.sources.locations import agents_sources, parts_of
+from clawgs_store.sources.roots import LOOSE, Source
+from clawgs_store.sources.scan import Problem, stamp_of, walk
+from clawgs_store.sources.selection import TRANSCRIPT_SUFFIXES
+from clawgs_store.utils.jsonl import wrong_format
+from clawgs_store.utils.text import counted, megabytes
+
+_FULL_PATH = "roots.path || '/' || files.path"
+_FILES = "files JOIN roots ON roots.id = files.root_id"
+_OWN_ROOT = "SELECT id FROM roots WHERE store_id = (SELECT id FROM store) AND agent = :agent AND path = :root"
+_ADD_ROOTS = (
+    "If your transcripts are elsewhere, run `clawgs import PATH`, or set the agent's own variable, "
+    "such as CLAUDE_CONFIG_DIR or CODEX_HOME."
+)
+_UPGRADE = "The bytes are archived. Upgrade clawgs-store and run `clawgs rebuild`; if that does not help, report it."
+
+
+def own_roots() -> Finding:
+    """For when there is no store to ask."""
+    items = [Item(follow.root, _describe(follow)) for follow in agents_sources(os.environ)]
+    return Finding("note", "an import would search these folders", _ADD_ROOTS, items)
+
+
+def followed_roots(db: Store, is_own_store: bool) -> Finding:
+    follows = roots.sources(db)
+    items = [Item(_place(follow), _describe(follow) + _holdings(db, follow)) for follow in follows]
+    held = {follow[:3] for follow in follows}
+    own = agents_sources(os.environ) if is_own_store else []
+    if lacking := [follow for follow in own if follow[:3] not in held and os.path.isdir(follow.root)]:
+        items += [Item(follow.root, f"{_describe(follow)}, not followed yet") for follow in lacking]
+        return Finding("warning", "an agent has a folder that is not followed yet", "Run `clawgs import`.", items)
+    if not any(os.path.exists(_place(follow)) for follow in follows):
+        return Finding("warning", "no folder that the store follows exists", _ADD_ROOTS, items)
+    return Finding("ok", f"the store follows {counted(len(follows), 'place')}", items=items)
+
+
+def _place(follow: Source) -> str:
+    return os.path.join(follow.root, follow.part) if follow.part else follow.root
+
+
+def _describe(follow: Source) -> str:
+    agent = "any agent" if follow.agent == LOOSE else AGENTS[follow.agent].title
+    since = f", since {follow.since[:10]}" if follow.since else ""
+    return agent + since + ("" if os.path.exists(_place(follow)) else ", not there")
+
+
+def _holdings(db: Store, follow: Source) -> str:
+    count, missing = db.execute(
+        f"""SELECT count(*), sum(missing) FROM files WHERE root_id = ({_OWN_ROOT}) AND replaced_at IS NULL
+        AND role = 'transcript' AND (:part = '' OR instr(path || '/', :part || '/') = 1)""",
+        follow._asdict(),
+    ).fetchone()
+    only_here = f", {missing:,} now only in the store" if missing else ""
+    return f", {counted(count, 'transcript')}{only_here}" if count else ""
+
+
+def unread(db: Store) -> Finding:
+    """What a catch-up would meet. It is looked for afresh, since a failed read leaves nothing in the store."""
+    problems: list[Problem] = []
+    changed = sorted({path for follow in roots.sources(db) for path in _changed(db, follow, problems)})
+    for path in changed:
+        try:
+            _try_reading(path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            problems.append(Problem(path, error.strerror or str(error)))
+    if problems:
+        items = [Item(*problem) for problem in dict.fromkeys(problems)]
+        advice = "Put that right, then run `clawgs import`. Until then, what is new in them is not stored."
+        return Finding("error", f"{counted(len(items), 'path')} cannot be read", advice, items)
+    if changed:
+        advice = "Run `clawgs import`. If a watcher runs, it does so in a moment."
+        items = [Item(path, "new or changed") for path in changed]
+        return Finding("note", f"the store is behind on {counted(len(changed), 'file')}", advice, items)
+    return Finding("ok", "nothing is waiting to be read")
+
+
+def _try_reading(path: str) -> None:
+    """A packed transcript may be damaged anywhere."""
+    with open(path, "rb") as file:
+        if path.endswith(".jsonl.zst"):
+            stream = unpacked(file, path)
+            while stream.read(READ_SIZE):
+                pass
+
+
+def _changed(db: Store, follow: Source, problems: list[Problem]) -> Iterator[str]:
+    held = db.execute(
+        f"""SELECT path, name, disk_size, mtime_ns, ctime_ns FROM files
+        WHERE root_id = ({_OWN_ROOT}) AND replaced_at IS NULL""",
+        follow._asdict(),
+    ).fetchall()
+    on_disk = dict(walk(follow.root, parts_of(follow), problems))
+    stamps = {row["path"]: row[2:] for row in held}
+    # A file that has moved or been packed is due under its new path.
+    names = {row["name"] for row in held if row["path"] in on_disk}
+    query = f"SELECT path, disk_size, mtime_ns FROM skipped_files WHERE root_id = ({_OWN_ROOT})"
+    passed = {row["path"]: row[1:] for row in db.execute(query, follow._asdict())}
+    for path, stat in on_disk.items():
+        if path in stamps:
+            is_due = stamps[path] != stamp_of(stat)
+        else:
+            is_due = passed.get(path) != stamp_of(stat)[:2] and _is_new(db, follow, path, stat, names)
+        if is_due:
+            yield os.path.join(follow.root, path)
+
+
+def _is_new(db: Store, follow: Source, path: str, stat: os.stat_result, names: set[str]) -> bool:
+    if follow.agent != LOOSE:
+        source = AGENTS[follow.agent].source(path)
+    else:
+        source = SourceFile(path.removesuffix(".zst"), "") if path.endswith(TRANSCRIPT_SUFFIXES) else None
+    if not source or source.name in names or (follow.since and source.role != "transcript"):
+        return False
+    return not forgotten.has_file(db, source, stat.st_mtime_ns)
+
+
+def skipped(db: Store) -> Finding:
+    rows = db.execute(
+        """SELECT roots.path || '/' || p.path, active_at FROM skipped_files AS p JOIN roots ON roots.id = p.root_id
+        WHERE disk_size AND (p.root_id, p.path) NOT IN (SELECT root_id, path FROM files) ORDER BY active_at, 1"""
+    )
+    passed = [(path, active_at) for path, active_at in rows if os.path.exists(path)]
+    strangers = [Item(path, _why_strange(path)) for path, active_at in passed if not active_at]
+    old = [Item(path, f"last active on {active_at[:10]}, before --since") for path, active_at in passed if active_at]
+    if not passed:
+        return Finding("ok", "no file was passed over")
+    advice = ["`clawgs import` without --since adds the older sessions, before their agent deletes them."] * bool(old)
+    advice += ["A transcript must be UTF-8 with one record to a line, as its agent wrote it."] * bool(strangers)
+    return Finding("note", f"{counted(len(passed), 'file')} passed over", " ".join(advice), strangers + old)
+
+
+def _why_strange(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return wrong_format(file.read(100)) or "no agent that we know wrote it"
+    except OSError as error:
+        return error.strerror or str(error)
+
+
+def damage(db: Store) -> Finding:
+    query = f"""SELECT {_FULL_PATH}, reason, position FROM {_FILES} JOIN damage ON file_id = files.id
+        UNION ALL SELECT {_FULL_PATH}, ?, 0 FROM {_FILES} WHERE replaced_at IS NULL AND {BAD_DOCUMENT} ORDER BY 1, 3"""
+    if not (items := [Item(*row) for row in db.execute(query, (NOT_JSON,))]):
+        return Finding("ok", "no transcript has a damaged line")
+    return Finding(
+        "warning",
+        f"{counted(len(items), 'damaged line')} in {counted(len({item.path for item in items}), 'file')}",
+        "Usually nothing: the rest of each file was read, and the line is archived. "
+        "To see one, run `tail -c +$((BYTE + 1)) FILE | head -n 1`. If you mend a file, it is read again.",
+        items,
+    )
+
+
+def unknown_records(db: Store) -> Finding:
+    rows = db.execute(
+        f"""SELECT files.agent, type, sum(count), min({_FULL_PATH}), count(*)
+        FROM {_FILES} JOIN unknown_records ON file_id = files.id GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"""
+    )
+    items = [
+        Item(path, f"{agent} type {kind!r}: {counted(records, 'record')} in {counted(files, 'file')}")
+        for agent, kind, records, path, files in rows
+    ]
+    if not items:
+        return Finding("ok", "every type of record is known")
+    advice = f"Most new types are bookkeeping. If messages are missing: {_UPGRADE}"
+    return Finding("note", f"{counted(len(items), 'unknown type')} of record", advice, items)
+
+
+def without_messages(db: Store) -> Finding:
+    rows = db.execute(
+        f"""SELECT {_FULL_PATH}, size, records, (
+            SELECT type FROM unknown_records WHERE file_id = files.id ORDER BY count DESC LIMIT 1
+        )
+        FROM {_FILES} WHERE replaced_at IS NULL AND size AND {GAVE_NOTHING} ORDER BY size DESC"""
+    ).fetchall()
+    if not rows:
+        return Finding("ok", "every transcript gave messages")
+    items = [
+        Item(path, f"{megabytes(size)}, {counted(records, 'record')}" + (f"; {kind!r} is unknown" if kind else ""))
+        for path, size, records, kind in rows
+    ]
+    summary = f"{counted(len(rows), 'transcript')} gave no messages"
+    if rows[0]["size"] < SUSPICIOUS_SIZE:
+        return Finding("note", summary, "Nothing: one this small is usually a session left before a prompt.", items)
+    return Finding("warning", summary, f"A large one may be in a format that is new to us. {_UPGRADE}", items)

@@ -1,0 +1,202 @@
+"""Removing sessions so that nothing of them is left in the store's files, and they do not come back."""
+
+import json
+import os
+import sqlite3
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clawgs_store.archive import blanking, cursors, forgotten, session_files
+from clawgs_store.archive import chunks as archive
+from clawgs_store.archive.streams import archived
+from clawgs_store.db.connection import Store, explained
+from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.ingest import duplicates, sessions
+from clawgs_store.ingest.writer import Writer
+from clawgs_store.live import hook_state
+from clawgs_store.maintenance.rebuild import derive_again
+from clawgs_store.reports.listing import family, projects_named
+
+_WANTED = "(SELECT value FROM json_each(:ids))"
+_FORKS = f"""
+SELECT session_id FROM sessions WHERE forked_from IN {_WANTED}
+UNION
+SELECT other.session_id FROM transcripts AS own
+JOIN kin ON kin.transcript_id = own.id JOIN transcripts AS other ON other.id = kin.other_id
+WHERE own.session_id IN {_WANTED}
+EXCEPT SELECT value FROM json_each(:ids)
+"""
+# What the sessions said in shared files, and the lines there that name no session but repeat one of their prompts.
+_SHARED_LINES = f"""
+WITH own AS (
+    SELECT e.id FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
+    WHERE t.session_id IN {_WANTED} AND e.event_type IN ('user_message', 'command')
+)
+SELECT t.file_id, e.position FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
+WHERE t.slot != '' AND e.id IN (
+    SELECT id FROM own
+    UNION
+    SELECT fallback_id FROM own CROSS JOIN prompt_twins ON original_id = own.id
+    JOIN transcripts AS made_up ON made_up.id = fallback_id >> 28 AND made_up.fallback = 'prompts'
+    JOIN transcripts AS original ON original.id = own.id >> 28 AND original.cwd = made_up.cwd
+    WHERE EXISTS (SELECT 1 FROM transcripts WHERE fallback = 'prompts')
+)
+"""
+# The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
+_SPILLS = f"""
+SELECT file_name FROM external_outputs CROSS JOIN transcripts AS t ON t.id = entry_id >> 28
+GROUP BY 1 HAVING min(t.session_id IN {_WANTED})
+"""
+
+
+class Subject(NamedTuple):
+    session_ids: list[str]  # Subagents included.
+    folders: list[str]  # For a project: it comes first, and then each directory that its sessions ran in.
+
+
+class Copies(NamedTuple):
+    """What still holds the text, and is not the store's to remove."""
+
+    forks: list[str]
+    files: list[str]
+    shared_files: list[str]
+
+
+def session_named(db: Store, prefix: str) -> Subject:
+    return Subject(family(db, session_files.resolve_archived(db, prefix)), [])
+
+
+def project_named(db: Store, typed: str) -> Subject:
+    """Stricter than a filter: it must mean one project, and a folder inside a repository does not mean all of it."""
+    projects = projects_named(db, typed)
+    if not projects:
+        raise ClawgsError(f"no session in the store belongs to the project {typed!r}.")
+    if len(projects) > 1:
+        raise ClawgsError(f"{typed!r} means several projects: {', '.join(projects)}. Give one's full path.")
+    places = db.execute("SELECT cwd, worktree FROM cwd_projects WHERE project = ?", projects).fetchall()
+    path = os.path.realpath(os.path.expanduser(typed))
+    tops = {os.path.realpath(top) for top in [*projects, *(worktree for _, worktree in places)]}
+    if path not in tops and os.path.isdir(path) and any(path.startswith(f"{top}/") for top in tops):
+        raise ClawgsError(f"{path} is only a part of the project {projects[0]}. Name that to forget all of it.")
+    heads = db.execute(
+        "SELECT session_id FROM transcripts JOIN cwd_projects USING (cwd) WHERE project = ?1 "
+        "AND session_id NOT IN (SELECT session_id FROM sessions WHERE project != ?1)",
+        projects,
+    ).fetchall()
+    session_ids = {session_id for (head,) in heads for session_id in family(db, head)}
+    return Subject(sorted(session_ids), [*projects, *(cwd for cwd, _ in places)])
+
+
+def projects_inside(db: Store, project: str) -> list[str]:
+    query = "SELECT DISTINCT project FROM sessions WHERE instr(project, ?) = 1 ORDER BY 1"
+    return [row[0] for row in db.execute(query, (f"{project}/",))]
+
+
+def erase(db: Store, subject: Subject) -> Copies:
+    """Remove the rows and the archived bytes, in one transaction. `wipe` must follow."""
+    named = {"ids": json.dumps(subject.session_ids)}
+    with db.writing():
+        forks = [row[0] for row in db.execute(_FORKS, named)]
+        files = session_files.files_of(db, subject.session_ids)
+        forgotten.add(db, "session", subject.session_ids, is_wiped=False)
+        forgotten.add(db, "folder", subject.folders, is_wiped=False)
+        forgotten.add(db, "line", _lines_at(db, db.execute(_SHARED_LINES, named).fetchall()))
+        forgotten.add_side_files(db, [row[0] for row in db.execute(_SPILLS, named)])
+        writer = Writer(db)
+        duplicates.unlink(db, [file["id"] for file in files])
+        for file in files:
+            forgotten.add_file(db, cursors.file_of(file), file["mtime_ns"], file["kind"] == "main")
+            writer.remove_file(file["id"])
+        shared = _blank_shared_files(writer)
+        writer.finish()
+        _remove_mentions(db, subject, files)
+        _remove_unused_places(db)
+    for session in hook_state.sessions():
+        if session["session_id"] in subject.session_ids:
+            hook_state.remove(session)
+    return Copies(forks, _on_disk(files), _on_disk(shared))
+
+
+def wipe(db: Store) -> bool:
+    """Clear erased text from the index, free pages and the WAL. Returns whether there was any."""
+    if not (pending := db.execute("SELECT digest FROM forgotten WHERE NOT is_wiped").fetchall()):
+        return False
+    with db.writing():
+        db.execute("INSERT INTO events_fts (events_fts) VALUES ('optimize')")
+    with explained(db.path):
+        # Deleting securely would miss the copies that earlier writes left in free pages.
+        db.execute_when_free("VACUUM")
+        if not db.empty_wal():
+            raise StoreError(
+                f"the rows are gone, but their bytes stay in {db.path} while another program holds a read open. "
+                "Close it and run this command again."
+            )
+    with db.writing():
+        db.executemany("UPDATE forgotten SET is_wiped = 1 WHERE digest = ?", pending)
+    return True
+
+
+def _lines_at(db: Store, places: Iterable[sqlite3.Row]) -> list[str]:
+    by_file, names = defaultdict(list), []
+    for file_id, position in sorted(map(tuple, places)):
+        by_file[file_id].append(position)
+    for file_id, positions in by_file.items():
+        start = 0
+        for line in archived(db, file_id):
+            if bisect_left(positions, start) != bisect_left(positions, start + len(line)):
+                names.append(blanking.line_name(line))
+            start += len(line)
+    return names
+
+
+def _blank_shared_files(writer: Writer) -> list[sqlite3.Row]:
+    """Returns the versions that had something to blank."""
+    db = writer.db
+    shared = db.execute(
+        """SELECT files.*, roots.store_id = (SELECT id FROM store) AS is_local, roots.path AS root
+        FROM files JOIN roots ON roots.id = root_id WHERE session_id = '' AND format = 'lines'"""
+    ).fetchall()
+    changed = [file for file in shared if _blank(db, file)]
+    names = {(file["root_id"], file["name"]) for file in changed}
+    derive_again(writer, [file["id"] for file in shared if (file["root_id"], file["name"]) in names])
+    # An importer may hold lines that it read before this. A new revision makes it read them again.
+    db.execute("UPDATE files SET revision = ? WHERE session_id = ''", (cursors.new_revision(),))
+    return changed
+
+
+def _blank(db: Store, file: sqlite3.Row) -> bool:
+    blanked = blanking.without_forgotten(db, cursors.file_of(file), archived(db, file["id"])).read()
+    if blanked == archive.read(db, file["id"]):
+        return False
+    db.execute("DELETE FROM chunks WHERE file_id = ?", (file["id"],))
+    archive.append(db, file["id"], archive.pack(0, blanked))
+    return True
+
+
+def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> None:
+    """From each table that has a `session_id`, so that one added later is not missed, and from those of paths."""
+    tables = db.execute(
+        """SELECT printf('"%w"', t.name) FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+        WHERE t.type = 'table' AND t.rootpage AND c.name = 'session_id' AND t.name NOT IN ('files', 'transcripts')"""
+    ).fetchall()
+    named = {"ids": json.dumps(subject.session_ids)}
+    for (table,) in tables:
+        db.execute(f"DELETE FROM {table} WHERE session_id IN {_WANTED}", named)
+    paths = [(file["root_id"], file["path"]) for file in files]
+    db.executemany("DELETE FROM sources WHERE root_id = ? AND part = ?", paths)
+    db.executemany("DELETE FROM skipped_files WHERE root_id = ? AND path = ?", paths)
+    for table, path in (("sources", "part"), ("skipped_files", "path")):
+        names_one = f"SELECT 1 FROM json_each(:ids) WHERE instr({table}.{path}, value)"
+        db.execute(f"DELETE FROM {table} WHERE EXISTS ({names_one})", named)
+
+
+def _remove_unused_places(db: Store) -> None:
+    db.execute("DELETE FROM repositories WHERE cwd NOT IN (SELECT cwd FROM transcripts WHERE cwd IS NOT NULL)")
+    sessions.refresh_unsure_projects(db)
+
+
+def _on_disk(files: list[sqlite3.Row]) -> list[str]:
+    paths = {os.path.join(file["root"], file["path"]) for file in files if file["is_local"]}
+    return sorted(filter(os.path.exists, paths))

@@ -1,0 +1,87 @@
+"""Going back into a session with its agent's own command."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
+
+from clawgs_store.agents import AGENTS
+from clawgs_store.archive import session_files
+from clawgs_store.db.connection import Store
+from clawgs_store.errors import ClawgsError
+from clawgs_store.maintenance import restore
+
+# A fork that copied nothing, and so points into the file of the session that it came from.
+_LEANS_ON = """
+SELECT forked_from FROM sessions WHERE session_id = ?1 AND NOT EXISTS (
+    SELECT 1 FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
+    WHERE t.session_id = ?1 AND t.fallback IS NULL AND e.inherited
+)
+"""
+
+
+class Resumption(NamedTuple):
+    session_id: str
+    cwd: str | None
+    commands: list[list[str]]
+    items: list[restore.Item]
+
+    def as_shell(self) -> str:
+        return " && ".join(map(shlex.join, [["cd", self.cwd], *self.commands] if self.cwd else self.commands))
+
+
+def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
+    """A subagent is resumed through the session that started it."""
+    session_id = _chain(db, "SELECT parent_session_id FROM sessions WHERE session_id = ?", session_id)[-1]
+    items = restore.plan_for_agent(db, session_id, env).items
+    own = "SELECT file_id FROM transcripts WHERE session_id = ? AND kind IS NOT NULL AND fallback IS NULL"
+    file_ids = {row[0] for row in db.execute(own, (session_id,))}
+    transcripts = [item for item in items if item.file["role"] == "transcript"]
+    transcript = max(transcripts, key=lambda item: (item.file["id"] in file_ids, item.file["name"]), default=None)
+    if not transcript:
+        raise ClawgsError(f"the store has no transcript of {session_id}, only its side files.")
+    if session_id.startswith("-"):
+        raise ClawgsError(f"the id {session_id!r} would be taken for an option, so it cannot be resumed.")
+    for origin in _chain(db, _LEANS_ON, session_id)[1:]:
+        with suppress(ClawgsError):
+            items += [item for item in restore.plan_for_agent(db, origin, env).items if item.state == "absent"]
+    agent = AGENTS[transcript.file["agent"]]
+    row = db.execute("SELECT cwd FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
+    commands = agent.commands_before_resume(session_id, transcript.path)
+    commands.append(agent.resume_command(session_id, transcript.full_path))
+    items = list({item.full_path: item for item in items}.values())
+    return Resumption(session_id, row[0] if row else None, commands, items)
+
+
+def _chain(db: Store, query: str, session_id: str) -> list[str]:
+    """The session, then each that the query leads on to, for as long as the store has its files."""
+    chain = [session_id]
+    while (row := db.execute(query, (chain[-1],)).fetchone()) and row[0] not in (None, *chain):
+        if not session_files.files_of(db, [row[0]]):
+            break
+        chain.append(row[0])
+    return chain
+
+
+def obstacle(resumption: Resumption) -> str | None:
+    """Why the commands cannot run on this machine, if they cannot."""
+    if resumption.cwd and not os.path.isdir(resumption.cwd):
+        return f"the session's folder {resumption.cwd} is not on this machine. Make it, or check the project out there."
+    program = resumption.commands[-1][0]
+    return None if shutil.which(program) else f"`{program}` is not on PATH."
+
+
+def start(resumption: Resumption) -> NoReturn:
+    """The agent takes this process's place, so it has the terminal and gives the exit status."""
+    # Found before the folder changes, so that a relative entry in PATH cannot pick a program from the project.
+    *before, last = ([os.path.abspath(shutil.which(name) or name), *rest] for name, *rest in resumption.commands)
+    if resumption.cwd:
+        os.chdir(resumption.cwd)
+        os.environ["PWD"] = resumption.cwd
+    for command in before:
+        if subprocess.run(command, check=False).returncode:
+            raise ClawgsError(f"`{shlex.join(command)}` failed.")
+    os.execv(last[0], [resumption.commands[-1][0], *last[1:]])

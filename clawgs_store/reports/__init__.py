@@ -1,0 +1,1 @@
+"""Reading the store: sessions, conversations and usage."""

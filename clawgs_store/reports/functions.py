@@ -1,0 +1,60 @@
+"""Our SQL functions. The tables and views need none of them."""
+
+import sqlite3
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+
+def register(db: sqlite3.Connection, regexp_seconds: float | None = None) -> None:
+    """`regexp_seconds` is the longest that REGEXP may take over one value."""
+    db.create_function("data", 1, lambda event_id: source_record(db, event_id))
+    db.create_function("search_words", 1, _search_words, deterministic=True)
+    db.create_function("regexp", 2, partial(_regexp, regexp_seconds), deterministic=True)
+
+
+def _search_words(typed: object) -> str:
+    """`events_fts MATCH search_words(:words)` finds what `clawgs search` does in one event, and is never an error."""
+    from clawgs_store.search.words import match_expression
+
+    return match_expression("" if typed is None else str(typed))
+
+
+def _regexp(seconds: float | None, pattern: object, text: object) -> bool | None:
+    """`text REGEXP pattern`, in Python's syntax."""
+    if pattern is None or text is None:
+        return None
+    return _searcher(str(pattern))(str(text), concurrent=True, timeout=seconds) is not None
+
+
+@lru_cache(32)
+def _searcher(pattern: str) -> Callable[..., object]:
+    """`re` cannot be stopped and holds Python's lock, so one runaway pattern would halt every page and the watcher."""
+    import regex
+
+    return regex.compile(pattern).search
+
+
+def source_record(db: sqlite3.Connection, event_id: object) -> str | None:
+    """The JSON record that an event came from, as the agent wrote it."""
+    from clawgs_store.archive import chunks as archive
+    from clawgs_store.utils import jsonl
+
+    row = db.execute(
+        """SELECT files.id, files.format, entries.position FROM entries
+        JOIN transcripts ON transcripts.id = entries.transcript_id JOIN files ON files.id = transcripts.file_id
+        WHERE entries.id = ?""",
+        (event_id,),
+    ).fetchone()
+    if not row:
+        return None
+    file_id, file_format, position = row
+    pieces = []
+    for piece in archive.stream(db, file_id, 0 if file_format == "document" else position):
+        line, newline, _ = (piece, b"", b"") if file_format == "document" else piece.partition(b"\n")
+        pieces.append(line)
+        if newline:
+            break
+    line = b"".join(pieces)
+    # A damaged line holds more than the record.
+    _, record = next(jsonl.salvage(line), (0, line))
+    return record.decode(errors="replace")

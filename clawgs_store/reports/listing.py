@@ -1,0 +1,193 @@
+"""Lists of sessions, and what a person means by a project or a file."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+Session = dict[str, Any]
+# Those of `facts.EventType`, whose module is too slow for a search to load.
+EVENT_TYPES = ("user_message", "assistant_message", "thinking", "tool_use", "tool_result", "command", "system")
+
+
+class Filters(NamedTuple):
+    """What narrows a list or a search. An empty field narrows nothing, and a field's values are alternatives."""
+
+    agents: tuple[str, ...] = ()
+    project: str | None = None  # As typed: see `projects_named`.
+    since: str | None = None  # Stored timestamps, as `times.parse_when` gives them. `until` is exclusive.
+    until: str | None = None
+    session_id: str | None = None  # A whole id. Its subagents are included.
+    types: tuple[str, ...] = ()  # Event types and tool names narrow a search only.
+    tools: tuple[str, ...] = ()
+
+
+def projects_named(db: sqlite3.Connection, typed: str) -> list[str]:
+    """The values of `sessions.project` that `--project` means; none if it names no project.
+
+    A path such as `.` or `~/src/shop` means the repository that the folder or worktree belongs to. A name such as
+    `shop` or `src/shop` means each project whose path ends that way, or failing that each with such a worktree.
+    """
+    places = db.execute("SELECT cwd, worktree, project FROM cwd_projects").fetchall()
+    name = typed.encode(errors="replace").decode().rstrip("/") or typed
+    if name and name.split("/")[0] not in ("", ".", "..") and not name.startswith("~"):
+        for fold in (str, str.casefold):
+            for column in (2, 1):
+                if found := {row[2] for row in places if fold(f"/{row[column]}").endswith(fold(f"/{name}"))}:
+                    return sorted(found)
+        if not os.path.isdir(name):
+            return []
+    from clawgs_store.ingest.projects import place_of
+
+    path = os.path.abspath(os.path.expanduser(name))
+    for folder in (path, os.path.realpath(path)) if name and "\0" not in name else ():
+        place = place_of(folder)
+        for wanted in (folder, place.worktree, place.repository):
+            if found := {row[2] for row in places if wanted in tuple(row)}:
+                return sorted(found)
+    return []
+
+
+def project_name(project: str | None) -> str:
+    return os.path.basename(project or "") or project or ""
+
+
+def family(db: sqlite3.Connection, session_id: str) -> list[str]:
+    """A session, then its subagents and reviews at any depth."""
+    rows = db.execute(
+        """WITH RECURSIVE family (id) AS (
+            SELECT ? UNION SELECT session_id FROM family JOIN sessions ON parent_session_id = family.id
+        ) SELECT id FROM family""",
+        (session_id,),
+    )
+    return [row[0] for row in rows]
+
+
+def heads(db: sqlite3.Connection) -> dict[str, str]:
+    """The session that each subagent or review is listed under. One whose parent is not in the store has no entry."""
+    rows = db.execute(
+        """WITH RECURSIVE under (id, head) AS (
+            SELECT session_id, parent_session_id FROM sessions AS child
+            WHERE parent_session_id > '' AND EXISTS (
+                SELECT 1 FROM sessions AS s WHERE s.session_id = child.parent_session_id
+                    AND NOT EXISTS (SELECT 1 FROM sessions WHERE session_id = s.parent_session_id)
+            )
+            UNION ALL
+            SELECT session_id, head FROM under JOIN sessions ON parent_session_id = under.id
+        ) SELECT id, head FROM under"""
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def conditions(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
+    """SQL that is true of the rows of `sessions AS s` that pass the filters, and its parameters."""
+    tests = {}
+    if filters.agents:
+        tests["s.agent IN (SELECT value FROM json_each(?))"] = json.dumps(filters.agents)
+    if filters.project:
+        tests["s.project IN (SELECT value FROM json_each(?))"] = json.dumps(projects_named(db, filters.project))
+    if filters.session_id:
+        tests["s.session_id IN (SELECT value FROM json_each(?))"] = json.dumps(family(db, filters.session_id))
+    if filters.since:
+        tests["s.last_activity_at >= ?"] = filters.since
+    if filters.until:
+        tests["s.started_at < ?"] = filters.until
+    return " AND ".join(tests) or "1", list(tests.values())
+
+
+def sessions_by_id(db: sqlite3.Connection, session_ids: Iterable[str]) -> dict[str, Session]:
+    rows = db.execute(
+        "SELECT * FROM sessions WHERE session_id IN (SELECT value FROM json_each(?))", (json.dumps(list(session_ids)),)
+    )
+    return {row["session_id"]: dict(row) for row in rows}
+
+
+class Listing(NamedTuple):
+    sessions: list[Session]
+    total: int
+
+
+def list_sessions(
+    db: sqlite3.Connection,
+    filters: Filters | None = None,
+    *,
+    file: str | None = None,
+    fold: bool = True,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Listing:
+    """Rows of `sessions`, the latest first, each with `subagent_count` and `review_count`.
+
+    With `fold`, a subagent or a review counts toward its parent and has no row, and a review whose parent is absent is
+    left out. With `file`, only sessions that changed it are listed, with `edit_count`, `last_edit_at`,
+    `last_edit_event_id` and `edited_paths`, in the order of their last edits.
+    """
+    where, values = conditions(db, filters or Filters())
+    head_of = heads(db) if fold else {}
+    rows = db.execute(
+        f"SELECT session_id, kind FROM sessions AS s WHERE {where} ORDER BY last_activity_at DESC, session_id", values
+    )
+    passing = [id for id, kind in rows if not fold or kind != "review"]
+    found: dict[str, Session] = {}
+    if file is None:
+        found = {head_of.get(id, id): {} for id in passing}
+    else:
+        allowed = set(passing)
+        for edit in edits_of(db, file, filters or Filters()):
+            if edit["session_id"] in allowed:
+                _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
+    shown = list(found)[offset:][:limit]
+    sessions = sessions_by_id(db, shown)
+    return Listing([sessions[id] | _helper_counts(db, id) | found[id] for id in shown], len(found))
+
+
+def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -> None:
+    latest = {"last_edit_at": edit["timestamp"], "last_edit_event_id": edit["event_id"]}
+    edits = found.setdefault(session_id, {"edit_count": 0, **latest, "edited_paths": []})
+    edits["edit_count"] += 1
+    if edit["file_path"] not in edits["edited_paths"]:
+        edits["edited_paths"].append(edit["file_path"])
+
+
+def _helper_counts(db: sqlite3.Connection, session_id: str) -> Session:
+    kinds = [helper["kind"] for helper in sessions_by_id(db, family(db, session_id)[1:]).values()]
+    return {"subagent_count": len(kinds) - kinds.count("review"), "review_count": kinds.count("review")}
+
+
+def edits_of(db: sqlite3.Connection, typed: str, filters: Filters) -> list[sqlite3.Row]:
+    """The rows of `file_edits` for a file in any worktree of its repository, the latest first.
+
+    `cart.py` and `src/cart.py` mean each file whose path ends that way. `./cart.py` and a whole path mean one file.
+    """
+    typed = typed.encode(errors="replace").decode()
+    values: dict[str, Any] = {"since": filters.since, "until": filters.until}
+    if typed.split("/")[0] in ("", ".", "..") or typed.startswith("~"):
+        path = os.path.abspath(os.path.expanduser(typed))
+        values |= {"ending": "/" + os.path.basename(path), "path": path, "twins": json.dumps(_twins(db, path))}
+        test = "f.file_path = :path OR s.project || '/' || f.relative_path IN (SELECT value FROM json_each(:twins))"
+    else:
+        values["ending"], test = "/" + os.path.normpath(typed), "1"
+    return db.execute(
+        f"""SELECT f.* FROM file_edits AS f JOIN sessions AS s USING (session_id)
+        WHERE f.event_id IN (SELECT call FROM call_edits WHERE substr('/' || file_path, -length(:ending)) = :ending)
+            AND substr('/' || f.file_path, -length(:ending)) = :ending AND ({test})
+            AND (:since IS NULL OR f.timestamp >= :since) AND (:until IS NULL OR f.timestamp < :until)
+        ORDER BY f.timestamp DESC, f.event_id DESC""",
+        values,
+    ).fetchall()
+
+
+def _twins(db: sqlite3.Connection, path: str) -> list[str]:
+    """The path, and where the same file is in its repository's main checkout."""
+    from clawgs_store.ingest.projects import place_of
+
+    real = os.path.realpath(path)
+    here = place_of(os.path.dirname(real))
+    checkouts = [*db.execute("SELECT worktree, project FROM cwd_projects"), (here.worktree, here.repository)]
+    return [path, real] + [
+        project + spelling.removeprefix(worktree)
+        for spelling in (path, real)
+        for worktree, project in checkouts
+        if project and spelling.startswith(worktree + "/")
+    ]

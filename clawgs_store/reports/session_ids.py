@@ -1,0 +1,37 @@
+"""Finding a session by what a person typed."""
+
+import sqlite3
+
+from clawgs_store.errors import ClawgsError
+
+
+class UnknownSession(ClawgsError):
+    pass
+
+
+def resolve(db: sqlite3.Connection, prefix: str) -> str:
+    """The id of the one session that starts with `prefix`."""
+    rows = db.execute(
+        "SELECT session_id FROM sessions WHERE session_id >= ?1 AND session_id < ?1 || x'ff' ORDER BY 1 LIMIT 4",
+        (prefix.encode(errors="replace").decode(),),
+    )
+    found: list[str] = [row[0] for row in rows]
+    if not found or not prefix:
+        raise UnknownSession(f"no session id starts with {prefix!r}. `clawgs sessions` lists them.")
+    if len(found) > 1 and found[0] != prefix:
+        more = " and more" if len(found) > 3 else ""
+        raise UnknownSession(f"{prefix!r} is the start of several session ids: {', '.join(found[:3])}{more}.")
+    return found[0]
+
+
+def short_id(db: sqlite3.Connection, session_id: str, shortest: int = 8) -> str:
+    """The shortest prefix that `resolve` takes. Codex's ids start with the time, so they often need more than eight."""
+    neighbours = db.execute(
+        """SELECT (SELECT max(session_id) FROM sessions WHERE session_id < ?1),
+            (SELECT min(session_id) FROM sessions WHERE session_id > ?1)""",
+        (session_id,),
+    ).fetchone()
+    length = shortest + len("agent-") * session_id.startswith("agent-")
+    while length < len(session_id) and any(other and other[:length] == session_id[:length] for other in neighbours):
+        length += 1
+    return session_id[:length]

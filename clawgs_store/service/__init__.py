@@ -1,0 +1,1 @@
+"""What keeps running: the watcher, its alerts, and the server around it."""

@@ -1,0 +1,1 @@
+"""What a store follows, and what is new in it."""

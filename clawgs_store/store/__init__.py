@@ -1,1 +1,0 @@
-"""Opening, migrating, writing, archiving and querying the database."""

@@ -1,0 +1,1 @@
+"""Calls to the operating system and its programs: files, locks, folders and tmux."""

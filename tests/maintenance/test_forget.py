@@ -1,0 +1,276 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+import zstandard
+
+from clawgs_store.db.connection import open_store
+from clawgs_store.errors import ClawgsError
+from clawgs_store.live import hook_state
+from clawgs_store.maintenance import forget
+from clawgs_store.maintenance.doctor import examine
+from histories import tangled
+from rows import instructions
+from sandbox import eventually
+from transcripts import Claude, Codex, Gemini, Pi, append, as_bytes, history_line, write
+
+# The index shares the start of a word with the one before it, and no other word here starts this way.
+SECRET = "zqxplantedword"
+CLIENT = "/srv/hushhush"
+HISTORY = ".claude/history.jsonl"
+
+
+def traces(machine, *words):
+    """Where any of the words is: the store's raw bytes, any table, the unpacked archive, or the index's terms."""
+    places = {path.name: path.read_bytes() for path in machine.db.parent.glob("clawgs.db*")}
+    with closing(sqlite3.connect(machine.db)) as db:
+        db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, events_fts, row)")
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
+        for table in [*tables, "terms"]:
+            places[table] = repr(db.execute(f"SELECT * FROM {table}").fetchall()).encode()
+        chunks = db.execute("SELECT data FROM chunks ORDER BY file_id, start")
+        places["archive"] = b"".join(zstandard.decompress(data) for (data,) in chunks)
+    return sorted(name for name, data in places.items() if any(word.encode() in data for word in words))
+
+
+def secret_files(kind):
+    """A session with the secret in every kind of file that its agent writes, and the lines that it adds to others."""
+    session = kind(0xABCDEF12, cwd=CLIENT).user(f"The key is {SECRET}").run(f"echo {SECRET}", SECRET).say(SECRET)
+    files, shared = {}, {}
+    if kind is Claude:
+        child = Claude(0xABCDEF12, cwd=CLIENT, subagent="a9").user(SECRET)
+        paste = {"1": {"id": 1, "type": "text", "contentHash": "cd34"}}
+        files = {
+            child.path: as_bytes(child.records),
+            child.path.replace(".jsonl", ".meta.json"): json.dumps({"description": SECRET}).encode(),
+            f"{session.folder}/{session.id}/tool-results/a.txt": SECRET.encode(),
+            ".claude/paste-cache/cd34.txt": SECRET.encode(),
+        }
+        lines = [
+            history_line(f"{SECRET} [Pasted text #1]", session, pastes=paste),
+            history_line(f"The key is {SECRET}"),
+        ]
+        shared = {HISTORY: as_bytes([line | {"project": CLIENT} for line in lines])}
+    elif kind is Codex:
+        spawn = {"source": {"subagent": {"thread_spawn": {"parent_thread_id": session.id}}}}
+        child = Codex(0xABCDEF99, cwd=CLIENT, meta=spawn).user(SECRET)
+        files = {child.path: as_bytes(child.records)}
+        shared = {".codex/session_index.jsonl": as_bytes([{"id": session.id, "thread_name": SECRET}])}
+    elif kind is Gemini:
+        child = Gemini(0xABCDEF99, parent=session).user(SECRET)
+        files = {
+            child.path: as_bytes(child.records),
+            f"{session.folder}/tool-outputs/session-{session.id}/a.txt": SECRET.encode(),
+        }
+    else:
+        session.path = session.path.replace(session.id, "another-name")
+    others = tangled()
+    return session, others | files | {session.path: as_bytes(session.records)} | {
+        p: data + others[p] for p, data in shared.items()
+    }
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Pi, Gemini])
+def test_no_trace_is_left_and_none_comes_back(box, here, machine, kind):
+    session, files = secret_files(kind)
+    here.holds(files={session.path: files[session.path][:-9] + b"an earlier version\n"})
+    here.holds(files=files).copy_store_to(box.root / "backup.db")
+    clean = machine().holds(files=tangled()).rows()
+    with closing(open_store(str(here.db))) as watcher:  # An open connection keeps the WAL in place.
+        columns = "session_id, agent, state, source, cues, checked_at"
+        watcher.execute(f"INSERT INTO running_agents ({columns}) VALUES (?, 'x', 'idle', 'hooks', 0, 0)", (session.id,))
+        assert {"clawgs.db", "archive", "terms", "texts"} <= set(traces(here, SECRET))
+        said = here.run("forget", session.id[:10], "--yes").stdout
+        assert traces(here, SECRET, "abcdef", *[CLIENT] * (kind is not Gemini)) == []
+    assert str(here.home / session.path) in said
+    assert (here.rows(), here.files()) == (clean, files)
+    assert "Nothing new" in here.run("import").stdout
+    for command in (["rebuild"], ["merge", box.root / "backup.db"], ["merge", machine().holds(files=files).db]):
+        here.run(*command)
+    session.say(SECRET).save(here.home)
+    here.holds(files={path: data for path, data in files.items() if path != session.path})
+    assert (traces(here, SECRET, "abcdef"), here.rows()) == ([], clean)
+
+
+def test_a_shared_file_is_followed_on_and_later_lines_are_blanked_even_if_half_written(here):
+    gone, kept = Claude(1).user(SECRET), Claude(2)
+    here.holds(gone, files={HISTORY: as_bytes([history_line(SECRET, gone), history_line("One", kept)])})
+    assert str(here.home / HISTORY) in here.run("forget", gone.id, "-y").stdout
+    late = as_bytes([history_line(f"{SECRET} again", gone), history_line("Two", kept, "2026-03-02T10:00:00")])
+    for piece in (late[:35], late[35:]):
+        append(here.home / HISTORY, piece)
+        assert traces(here.holds(), SECRET) == []
+    assert here.column("SELECT text FROM events ORDER BY id") == ["One", "Two"]
+    assert here.column("SELECT size FROM files") == [(here.home / HISTORY).stat().st_size]
+
+
+def test_earlier_versions_of_a_shared_file_are_blanked_and_keep_other_sessions(here):
+    gone = Claude(1)
+    here.holds(files={HISTORY: as_bytes([history_line(SECRET, gone), history_line("Kept", Claude(2))])})
+    here.holds(files={HISTORY: b""}).run("forget", gone.id, "-y")
+    assert (traces(here, SECRET), here.column("SELECT text FROM events")) == ([], ["Kept"])
+
+
+def test_a_paste_that_another_session_used_too_is_kept(here):
+    paste = {"1": {"id": 1, "type": "text", "contentHash": "cd34"}}
+    lines = [history_line("[Pasted text #1]", Claude(number), pastes=paste) for number in (1, 2)]
+    here.holds(files={HISTORY: as_bytes(lines), ".claude/paste-cache/cd34.txt": b"Pasted"})
+    here.run("forget", Claude(1).id, "-y")
+    assert here.column("SELECT session_id FROM events WHERE text = 'Pasted'") == [Claude(2).id]
+
+
+def test_a_paste_that_the_store_had_not_met_stays_out(here):
+    line = history_line("[Pasted text #1]", Claude(), pastes={"1": {"id": 1, "type": "text", "contentHash": "cd34"}})
+    here.holds(files={HISTORY: as_bytes([line])}).run("forget", Claude().id, "-y")
+    assert traces(here.holds(files={".claude/paste-cache/cd34.txt": SECRET.encode()}), SECRET) == []
+
+
+def test_the_packed_bytes_of_a_rollout_leave_no_trace_and_do_not_come_back(box, here):
+    session = Codex().user(SECRET)
+    data = zstandard.compress(as_bytes(session.records), 19)
+
+    def is_held():
+        return any(data[-40:] in path.read_bytes() for path in here.db.parent.glob("clawgs.db*"))
+
+    here.holds(files={f"{session.path}.zst": data}).copy_store_to(box.root / "backup.db")
+    assert is_held()
+    here.run("forget", session.id, "-y")
+    here.holds(files={f"{session.path}.zst": data}).run("merge", box.root / "backup.db")
+    assert (is_held(), traces(here, SECRET)) == (False, [])
+
+
+def test_forks_that_go_together_take_work_in_proportion_to_their_number(machine):
+    parent, costs = Claude().user("Start").say("Yes").user("Go on").say("Done"), []
+    for count in (10, 40):
+        there = machine().holds(parent, *(parent.fork(number).user("More") for number in range(2, count + 2)))
+        with closing(open_store(str(there.db))) as db:
+            costs.append(instructions(db, lambda db=db: forget.erase(db, forget.project_named(db, parent.cwd))))
+        assert there.sql("SELECT * FROM kin") == []
+    assert costs[1] < costs[0] * 8
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_fork_is_named_and_its_copy_stays_searchable(here, machine, marked):
+    parent = Claude(1).user("A shared beginning").say("Yes")
+    fork = parent.fork(2, marked=marked).user("Its own")
+    assert fork.id in here.holds(parent, fork).run("forget", parent.id, "-y").stdout
+    assert here.rows() == machine().holds(fork).rows()
+    assert here.sql("SELECT count(*) FROM events_fts WHERE events_fts MATCH 'beginning'") == [(1,)]
+
+
+def test_a_subagent_can_be_forgotten_alone(here):
+    parent, child = Claude().user("Kept"), Claude(subagent="a1").user("Brief").call("Bash", {"command": "env"})
+    child.result("<persisted-output>\nsaved to: /x/env.txt\n")
+    side = f"{parent.folder}/{parent.id}/tool-results"
+    here.holds(parent, child, files={f"{side}/env.txt": SECRET.encode(), f"{side}/other.txt": b"Kept"})
+    here.run("forget", "agent-", "-y")
+    assert traces(here.holds(), SECRET, "Brief") == []
+    assert here.sql("SELECT count(*) FROM files") == [(2,)]
+
+
+def test_a_path_used_by_two_sessions_loses_only_the_forgotten_one(box, here):
+    gone, kept = Claude(1).user(SECRET), Claude(2).user("Kept").say("x" * 5_000_000)
+    for session in (gone, kept):
+        here.run("import", write(box.root / "loose/out.jsonl", session.records))
+    here.run("forget", gone.id, "-y")
+    write(box.root / "loose/out.jsonl", gone.say("x" * 9_000_000).records)
+    assert traces(here.holds(), SECRET) == []
+    assert here.column("SELECT text FROM events WHERE event_type = 'user_message'") == ["Kept"]
+
+
+def test_what_hooks_and_follows_knew_goes_too(here):
+    session = Claude().user("Hi")
+    hook_state.record({"session_id": session.id, "hook_event_name": "SessionStart"}, 1, None, 0)
+    here.run("import", session.save(here.home))
+    here.run("forget", session.id, "-y")
+    assert (hook_state.sessions(), traces(here, session.id)) == ([], [])
+
+
+def test_extract_still_reads_a_forgotten_session_and_stores_nothing(box, here):
+    session = Claude().user(SECRET)
+    here.holds(session).run("forget", session.id, "-y")
+    assert box.json("extract", "--input", here.home / session.path)["snapshot"]["user_task"] == SECRET
+    assert traces(here, SECRET) == []
+
+
+@pytest.mark.parametrize("answer", ["n\n", "\n", ""])
+def test_it_asks_first(here, answer):
+    rows = here.holds(Claude().user("A title")).rows()
+    with pytest.raises(ClawgsError, match="nothing was forgotten"):
+        here.run("forget", "0", input=answer)
+    assert here.rows() == rows
+    assert "A title" in here.run("forget", "0", input="y\n").stderr
+    assert here.sql("SELECT * FROM sessions") == []
+
+
+def test_a_project_goes_with_its_worktrees_and_its_name(here, machine):
+    _, files = secret_files(Claude)
+    here.holds(Codex(50, cwd=f"{CLIENT}/.worktrees/x").user(SECRET), Pi(51, cwd=CLIENT).user(SECRET), files=files)
+    here.run("forget", "--project", CLIENT, "--yes")
+    assert traces(here.holds(), SECRET, "hushhush") == []
+    assert here.rows() == machine().holds(files=tangled()).rows()
+
+
+@pytest.mark.parametrize("by_merge", [False, True])
+def test_a_projects_older_sessions_stay_out_and_later_work_is_kept(here, machine, by_merge):
+    here.holds(Claude(1, cwd=CLIENT).user("Hi")).run("forget", "--project", "hushhush", "--yes")
+    old, later = Claude(2, cwd=CLIENT).user(SECRET), Claude(3, cwd=CLIENT, start="2999-01-01").user("Later")
+    there = machine() if by_merge else here
+    there.holds(files={f"{old.folder}/{old.id}/tool-results/a.txt": SECRET.encode()}).holds(old, later)
+    if by_merge:
+        here.run("merge", there.db)
+    assert (traces(here, SECRET), here.column("SELECT text FROM events")) == ([], ["Later"])
+
+
+def test_a_project_must_be_named_exactly(box, here):
+    (box.root / "shop/.git").mkdir(parents=True)
+    (box.root / "shop/docs").mkdir()
+    cwds = [box.root / "shop", "/srv/shop", "/srv/shop/inner"]
+    here.holds(*(Claude(number, cwd=str(cwd)).user("Hi") for number, cwd in enumerate(cwds)))
+    for typed, reason in {"shop": "several projects", box.root / "shop/docs": "only a part", "": "no session"}.items():
+        with pytest.raises(ClawgsError, match=reason):
+            here.run("forget", "--project", typed, "--yes")
+    assert "/srv/shop/inner" in here.run("forget", "--project", "/srv/shop", "--yes").stdout
+    assert here.sql("SELECT count(*) FROM sessions") == [(2,)]
+
+
+def test_a_merge_carries_forgets_but_deletes_nothing(box, here, machine):
+    held, unseen = Claude(1).user("Held"), Claude(2).user(SECRET)
+    laptop = machine().holds(held, unseen)
+    laptop.copy_store_to(box.root / "stale.db")
+    for session in (held, unseen):
+        laptop.run("forget", session.id, "-y")
+    assert held.id in here.holds(held).run("merge", laptop.db).stderr
+    here.run("merge", box.root / "stale.db")
+    assert here.holds(held.say("More")).column("SELECT text FROM events ORDER BY id") == ["Held", "More"]
+
+
+def test_a_reader_that_keeps_the_bytes_alive_is_reported_and_a_second_run_finishes(here):
+    session = Claude().user(SECRET)
+    here.holds(session)
+    with closing(open_store(str(here.db), lock_wait=0)) as db, closing(open_store(str(here.db))) as reader:
+        with reader.reading(), pytest.raises(ClawgsError, match="holds a read open"):
+            reader.execute("SELECT * FROM texts").fetchall()
+            forget.erase(db, forget.session_named(db, session.id))
+            forget.wipe(db)
+        assert traces(here, SECRET) != []
+        assert "has not finished" in next(examine(str(here.db)))[1].summary
+        assert "interrupted" in here.run("forget", session.id, "-y").stderr
+        assert next(examine(str(here.db)))[1].status == "ok"
+        assert traces(here, SECRET) == []
+    with pytest.raises(ClawgsError, match="no session"):
+        here.run("forget", session.id, "-y")
+
+
+def test_a_running_session_stays_forgotten_beside_a_watcher(box, here):
+    gone, kept = Claude(1).user(SECRET), Claude(2).user("Before")
+    here.holds(gone)
+    watcher = box.start("watch")
+    kept.save(here.home)
+    eventually(lambda: box.sql("SELECT 1 FROM events WHERE text = 'Before'"))
+    box.run("forget", gone.id, "--yes")
+    append(here.home / gone.path, gone.say(SECRET).records[-1:])
+    append(here.home / kept.path, kept.say("After").records[-1:])
+    eventually(lambda: box.sql("SELECT 1 FROM events WHERE text = 'After'"))
+    assert (traces(here, SECRET, gone.id), watcher.poll()) == ([], None)
