@@ -1,7 +1,6 @@
 """The history and live state of coding agents, in one SQLite database."""
 
 import sys
-from types import ModuleType
 
 __version__ = "0.4.0"
 
@@ -41,10 +40,10 @@ def __dir__() -> list[str]:
     return __all__
 
 
-class _Package(ModuleType):
+class _Package(type(sys)):  # type: ignore[misc]
     def __setattr__(self, name: str, value: object) -> None:
         """Keep the folders `search` and `extract` from hiding the functions of those names when they are imported."""
-        if not (name in _MODULES and isinstance(value, ModuleType)):
+        if not (name in _MODULES and isinstance(value, type(sys))):
             super().__setattr__(name, value)
 
 
