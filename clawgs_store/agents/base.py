@@ -50,6 +50,8 @@ class Agent(ABC):
     process_names: tuple[str, ...]
     # If not, a call with no result yet is running, and cannot be waiting for the person.
     asks_approval = True
+    # Raise it when the reader's facts or state change. The agent's rows are then derived again from the archive.
+    reader_version = 1
 
     @abstractmethod
     def roots(self, env: Mapping[str, str]) -> list[str]:

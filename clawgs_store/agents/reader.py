@@ -60,6 +60,9 @@ class Memory(Struct, omit_defaults=True):
     actions: int = 0
     last_event: int | None = None
     timestamp: str | None = None
+    # The latest time of an event that has no id, and how many such events there have been since.
+    anonymous_time: str = ""
+    anonymous_events: int = 0
     cwd: str | None = None
     waiting: bool = False
     phase: Phase | None = None
@@ -142,7 +145,7 @@ class Reader(Generic[RecordT, MemoryT]):
         number = memory.last_event = memory.events << WEIGHT_BITS | weight
         moment = memory.timestamp
         self.part += 1
-        uid = f"{self.record_id}/{self.part}" if self.record_id else f"{self.position}@{moment}/{self.part}"
+        uid = f"{self.record_id}/{self.part}" if self.record_id else self.anonymous_uid()
         call = number if type == "tool_use" else call
         self.facts.events.append(
             facts.Event(number, self.position, type, subtype, moment, call, uid, self.names_other, text)
@@ -151,6 +154,15 @@ class Reader(Generic[RecordT, MemoryT]):
         if moment and moment > (about.last_activity_at or ""):
             about.last_activity_at = moment
         return number
+
+    def anonymous_uid(self) -> str:
+        """Name an event whose record has no id by its time, which an edit of an earlier line does not change."""
+        memory = self.memory
+        # Only a later time restarts the count, so a clock that steps back cannot repeat a name.
+        if memory.timestamp and memory.timestamp > memory.anonymous_time:
+            memory.anonymous_time, memory.anonymous_events = memory.timestamp, 0
+        memory.anonymous_events += 1
+        return f"{memory.anonymous_time}/{memory.anonymous_events}"
 
     def revise(self, event: int, text: str) -> None:
         """Replace the text of an earlier event."""

@@ -102,12 +102,15 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         if record.session_id and not memory.is_named:
             self._name(record.session_id, bool(record.is_sidechain))
         own_id = about.parent_session_id or about.session_id
-        # Without ids, two runs of a script that open with the same words are still no copies of each other.
-        self.record_id = record.uuid or f"{about.session_id}@{self.position}"
+        self.record_id = record.uuid
         self.names_other = bool(record.session_id) and record.session_id != own_id
         origin = record.request_session_id or (record.forked_from and record.forked_from.session_id)
         if origin and origin != own_id and not about.parent_session_id:
             about.forked_from, about.copied_until = origin, self.position + 1
+
+    def anonymous_uid(self) -> str:
+        """Add the session's id, since two runs of a script that open with the same words are no copies."""
+        return f"{self.about.session_id}@{super().anonymous_uid()}"
 
     def _name(self, named: str, is_sidechain: bool) -> None:
         """A file that is not named for its session takes the first id in it."""
@@ -245,7 +248,7 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0,
             usage.output_tokens or 0,
         )
-        key = message.id or record.uuid or str(self.position)
+        key = message.id or record.uuid or str(self.memory.responses)
         if not (message.id and record.request_id):
             # A gateway's ids, which come with no request id, repeat across sessions.
             key = f"{posixpath.basename(self.source.name)}/{self.source.session_id}/{key}"

@@ -62,11 +62,11 @@ class GeminiReader(PieceReader):
             self.count_unknown(message.type)
             return
         memory = self.memory
-        name = message.id or f"{self.position}.{len(memory.messages)}"
+        self.at(message)
+        name = message.id or self.anonymous_uid()
         is_first_copy = key_of(name) not in memory.messages
         if is_first_copy:
             remember(memory.messages, key_of(name), Seen(self.position, message.type == "gemini"), MAX_PIECES)
-        self.at(message)
         if message.type == "user":
             self._user(name, message)
         elif message.type == "gemini":
