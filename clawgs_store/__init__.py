@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from clawgs_store.extract.discovery import *  # noqa: F403
     from clawgs_store.extract.library import *  # noqa: F403
     from clawgs_store.extract.types import *  # noqa: F403
+    from clawgs_store.history import History as History
     from clawgs_store.history import connect as connect
     from clawgs_store.history import search as search
 
 _EXPORTS = {
     "errors": "ClawgsError StoreError",
-    "history": "connect search",
+    "history": "History connect search",
     "extract.library": "extract extract_jsonl_str",
     "extract.discovery": """resolve_input infer_tool_from_file discover_auto discover_for_tool
         discover_claude_path discover_claude_paths discover_claude_path_excluding

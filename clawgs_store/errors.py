@@ -7,3 +7,7 @@ class ClawgsError(Exception):
 
 class StoreError(ClawgsError):
     """The database cannot be opened or written: foreign, too new, locked, full or read-only."""
+
+
+class BadValue(ClawgsError, ValueError):
+    """A date, a choice or a limit is not one that we take. The command line exits 2, as for any misused option."""

@@ -1,86 +1,208 @@
-"""The store for notebooks and scripts: `clawgs_store.connect()` and `clawgs_store.search()`."""
+"""The one way into the store, for the terminal, the pages and notebooks: plain values in, results and notes out.
+
+A method here only builds its filters, calls a report and adds the notes. The work belongs in `reports/` or `search/`.
+"""
 
 import os
 import warnings
-from collections.abc import Iterable
-from contextlib import closing
-from datetime import date
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date, tzinfo
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
+from clawgs_store.errors import BadValue
+from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.reports.listing import EVENT_TYPES, Filters
-from clawgs_store.reports.session_ids import resolve
-from clawgs_store.reports.user_sql import open_for_queries
-from clawgs_store.search.engine import Order, search_hits
+from clawgs_store.reports import listing, notes, session_ids, usage, user_sql
+from clawgs_store.reports.listing import EVENT_TYPES, Filters, Session
+from clawgs_store.search import engine
+from clawgs_store.search.hits import SNIPPET_WIDTH
 from clawgs_store.search.words import Mode
-from clawgs_store.utils.times import parse_when
+from clawgs_store.utils.text import require_among
+from clawgs_store.utils.times import parse_when, zone_named
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
 StorePath = str | os.PathLike[str] | None
+Row = TypeVar("Row")
+
+
+class Narrowing(TypedDict, total=False):
+    """The filters as a person types them. They mean what the commands' options of the same names do."""
+
+    agent: str | Iterable[str]
+    project: StorePath
+    since: str | date | None
+    until: str | date | None
+    session: str | None
+    type: str | Iterable[str]
+    tool: str | Iterable[str]
+
+
+class Stream(NamedTuple, Generic[Row]):
+    """Rows that are read as they are asked for."""
+
+    rows: Iterator[Row]
+    notes: list[str]
+
+
+class History:
+    """A store, with new activity imported as it opens.
+
+    `db` is a path, and defaults to `$CLAWGS_DB`, else your own store. An open connection is used as it is.
+    Wherever a session is named, the start of its id will do, and a `limit` of 0 or None means all.
+    """
+
+    def __init__(
+        self,
+        db: StorePath | Store = None,
+        progress: Progress | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self.db = db if isinstance(db, Store) else open_current(db, progress, warn)
+        self.warn = warn
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def filters(self, zone: tzinfo | None = None, **typed: Unpack[Narrowing]) -> Filters:
+        """Check the filters, and resolve dates and ids. Days begin in `zone`, or else locally."""
+        for name in typed:
+            require_among("a filter", name, Narrowing.__annotations__)
+        agents, types = _several(typed.get("agent", ())), _several(typed.get("type", ()))
+        # A store that was merged from a later release may hold agents that this one cannot read.
+        for agent in set(agents) - AGENTS.keys():
+            require_among("agent", agent, dict.fromkeys([*AGENTS, *listing.agents(self.db)]))
+        project, session = typed.get("project"), typed.get("session")
+        since, until = typed.get("since"), typed.get("until")
+        return Filters(
+            agents=agents,
+            project=None if project is None else os.fspath(project),
+            since=parse_when(str(since), zone=zone) if since else None,
+            until=parse_when(str(until), end=True, zone=zone) if until else None,
+            session_id=None if session is None else session_ids.resolve(self.db, session),
+            types=tuple(require_among("type", name, EVENT_TYPES) for name in types),
+            tools=_several(typed.get("tool", ())),
+        )
+
+    def search(
+        self,
+        words: str,
+        *,
+        mode: Mode = "words",
+        order: engine.Order = "rank",
+        limit: int | None = 10,
+        offset: int = 0,
+        snippets: int | None = 2,
+        width: int = SNIPPET_WIDTH,
+        counts: bool = False,
+        **narrowing: Unpack[Narrowing],
+    ) -> engine.Results:
+        """Find the sessions that match, each with its best `snippets` hits of about `width` characters."""
+        with self.db.reading():
+            filters, how = self.filters(**narrowing), _how(mode, order, limit)
+            found = engine.search(
+                self.db, words, filters, offset=offset, snippets=_limit(snippets), width=width, counts=counts, **how
+            )
+            return found._replace(notes=[*found.notes, *notes.about(self.db, filters, not found.session_count)])
+
+    def hits(
+        self,
+        words: str,
+        *,
+        mode: Mode = "words",
+        order: engine.Order = "rank",
+        limit: int | None = 100,
+        **narrowing: Unpack[Narrowing],
+    ) -> Stream[dict[str, Any]]:
+        """Find the events that match, each with its `snippet`, its whole `text` and its session's title."""
+        filters = self.filters(**narrowing)
+        rows = engine.search_hits(self.db, words, filters, **_how(mode, order, limit))
+        first = list(islice(rows, 1))
+        return Stream(chain(first, rows), notes.about(self.db, filters, not first))
+
+    def sessions(
+        self,
+        *,
+        file: StorePath = None,
+        fold: bool = True,
+        limit: int | None = None,
+        offset: int = 0,
+        **narrowing: Unpack[Narrowing],
+    ) -> listing.Listing:
+        """List sessions, the latest first, or those that changed `file`. `fold` counts subagents under their parent."""
+        with self.db.reading():
+            filters, path = self.filters(**narrowing), None if file is None else os.fspath(file)
+            found = listing.list_sessions(self.db, filters, file=path, fold=fold, limit=_limit(limit), offset=offset)
+            return found._replace(notes=notes.about(self.db, filters, not found.total))
+
+    def session(self, session: str) -> Session:
+        """Get a session's row of `sessions`."""
+        session_id = session_ids.resolve(self.db, session)
+        return listing.sessions_by_id(self.db, [session_id])[session_id]
+
+    def short_id(self, session_id: str) -> str:
+        """Get the shortest start of an id that names its session."""
+        return session_ids.short_id(self.db, session_id)
+
+    def usage(self, *, timezone: str | None = None, by_day: bool = True, **narrowing: Unpack[Narrowing]) -> usage.Usage:
+        """Read tokens and costs, to be grouped with `.by("model")`. It is faster without `by_day`."""
+        with self.db.reading():
+            zone = zone_named(timezone)
+            filters = self.filters(zone, **narrowing)
+            report = usage.read_usage(self.db, filters, zone, by_day=by_day)
+            report.notes += notes.about(self.db, filters, not report.parts)
+            return report
+
+    def database(self) -> "Database":
+        """Open the store again as a read-only sqlite-utils `Database`, with our SQL functions."""
+        from clawgs_store.reports.database import StoreDatabase  # sqlite-utils takes longer to load than a search.
+
+        return StoreDatabase(self._for_queries(), execute_plugins=False)
+
+    def query(self, sql: str, params: Mapping[str, object] | None = None) -> user_sql.Answer:
+        """Run one read-only SQL statement."""
+        return user_sql.run(self._for_queries(), sql, params or {})
+
+    def _for_queries(self) -> Store:
+        db = user_sql.open_for_queries(self.db.path)
+        refresh_on_first_read(db, self.warn)
+        return db
 
 
 def connect(db: StorePath = None) -> "Database":
-    """The store as a read-only sqlite-utils `Database` with our SQL functions, once new activity has been taken in.
-
-    `db` defaults to `$CLAWGS_DB`, else your own store. For pandas: `pandas.read_sql(sql, connect().conn)`.
-    """
-    from sqlite_utils import Database
-
-    with closing(_current(db)) as store:
-        connection = open_for_queries(store.path)
-    refresh_on_first_read(connection, warnings.warn)
-    connection.row_factory = None
-    return Database(connection, execute_plugins=False)
+    """Open the store as a read-only sqlite-utils `Database`. For pandas: `pandas.read_sql(sql, connect().conn)`."""
+    with History(db) as history:
+        return history.database()
 
 
-def search(
-    words: str,
-    *,
-    db: StorePath = None,
-    agent: str | Iterable[str] = (),
-    project: str | os.PathLike[str] | None = None,
-    since: str | date | None = None,
-    until: str | date | None = None,
-    type: str | Iterable[str] = (),
-    tool: str | Iterable[str] = (),
-    session: str | None = None,
-    mode: Mode = "words",
-    order: Order = "rank",
-    limit: int | None = 100,
-) -> list[dict[str, Any]]:
-    """The ranked hits of `clawgs search --json --full`, ready for `pandas.DataFrame`. `limit=None` gives them all."""
-    agents, types = _several(agent), _several(type)
-    _require_among("agent", agents, tuple(AGENTS))
-    _require_among("type", types, EVENT_TYPES)
-    _require_among("mode", [mode], get_args(Mode))
-    _require_among("order", [order], get_args(Order))
-    with closing(_current(db)) as store, store.reading():
-        filters = Filters(
-            agents=agents,
-            project=None if project is None else os.fspath(project),
-            since=parse_when(str(since)) if since else None,
-            until=parse_when(str(until), end=True) if until else None,
-            session_id=resolve(store, session) if session else None,
-            types=types,
-            tools=_several(tool),
-        )
-        return list(search_hits(store, words, filters, mode=mode, order=order, limit=limit))
+def search(words: str, *, db: StorePath = None, **options: Any) -> list[dict[str, Any]]:
+    """List the rows of `History.hits`, ready for `pandas.DataFrame`."""
+    with History(db) as history, history.db.reading():
+        return list(history.hits(words, **options).rows)
 
 
-def _current(db: StorePath) -> Store:
-    return open_current(db, warn=lambda message: warnings.warn(message, stacklevel=5))
+def _how(mode: Mode, order: engine.Order, limit: int | None) -> dict[str, Any]:
+    return {
+        "mode": require_among("mode", mode, get_args(Mode)),
+        "order": require_among("order", order, get_args(engine.Order)),
+        "limit": _limit(limit),
+    }
 
 
-def _require_among(name: str, values: Iterable[str], choices: tuple[str, ...]) -> None:
-    for value in values:
-        if value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+def _limit(limit: int | None) -> int | None:
+    """Spell "all" as None, which is how the reports take it."""
+    if limit is not None and limit < 0:
+        raise BadValue(f"a limit must be 0, for all, or more, not {limit}.")
+    return limit or None
 
 
-def _several(values: str | Iterable[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(values)
+def _several(values: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values or ())

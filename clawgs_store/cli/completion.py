@@ -6,12 +6,11 @@ from contextlib import closing
 
 from click.shell_completion import CompletionItem
 
-from clawgs_store.cli.output import single_line
 from clawgs_store.db.connection import open_read_only
 from clawgs_store.db.location import store_path
 from clawgs_store.errors import ClawgsError
 from clawgs_store.reports.listing import project_name
-from clawgs_store.utils.text import one_line
+from clawgs_store.utils.text import one_line, single_line
 
 MOST_SESSIONS = 20
 TITLE_WIDTH = 60

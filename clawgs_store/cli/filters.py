@@ -1,31 +1,32 @@
-"""The options that narrow what a reading command shows."""
+"""The options that narrow what a reading command shows. Their names are those that `History` takes."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.cli.options import When, project_option
+from clawgs_store.cli.options import complete_project
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+_OPTIONS = [
+    click.option(
+        "--agent",
+        type=click.Choice(list(AGENTS), case_sensitive=False),
+        multiple=True,
+        help="Only this agent. Repeat it for several.",
+    ),
+    click.option(
+        "--project",
+        metavar="NAME|PATH",
+        shell_complete=complete_project,
+        help="One repository with its worktrees. `.` is this one.",
+    ),
+    click.option("--since", metavar="WHEN", help="From a day, month or time, or a span back, such as 7d."),
+    click.option("--until", metavar="WHEN", help="Up to a time, or to the end of a day or month."),
+]
 
-agent_option = click.option(
-    "--agent",
-    "agents",
-    type=click.Choice(list(AGENTS), case_sensitive=False),
-    multiple=True,
-    help="Only this agent. Repeat it for several.",
-)
 
-
-def filter_options(command: Command) -> Command:
-    """`agents`, `project`, `since` and `until`, named as in `Filters`."""
-    for option in (
-        click.option("--until", type=When(end=True), help="Up to a time, or to the end of a day or month."),
-        click.option("--since", type=When(), help="From a day, month or time, or a span back, such as 7d."),
-        project_option,
-        agent_option,
-    ):
+def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_OPTIONS):
         command = option(command)
     return command

@@ -42,14 +42,6 @@ def complete_project(ctx: click.Context, param: click.Parameter, typed: str) -> 
     return projects(ctx.meta.get("db_path"), typed)
 
 
-project_option = click.option(
-    "--project",
-    metavar="NAME|PATH",
-    shell_complete=complete_project,
-    help="One repository with its worktrees. `.` is this one.",
-)
-
-
 class When(click.ParamType[str]):
     """A date, a time or a span back from now, as a stored timestamp. With `end`, a date means the end of that day."""
 

@@ -5,10 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
-from clawgs_store.utils.text import printable, spreadsheet_text
+from clawgs_store.utils.text import printable, single_line, spreadsheet_text
 
 NARROWEST_COLUMN = 8
 # In a pipe a longer cell runs over, so that one long text does not pad every row.
@@ -22,10 +21,11 @@ def warn(message: str) -> None:
     note(f"warning: {message}")
 
 
-def note(message: str) -> None:
-    """Something that helps a person and is no part of the result."""
+def note(*messages: str) -> None:
+    """Print what helps a person and is no part of the result."""
     sys.stdout.flush()  # So that it follows the result where both go to one pipe.
-    print(printable(message), file=sys.stderr, flush=True)
+    for message in messages:
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def styled(text: str, **style: Any) -> str:
@@ -124,16 +124,3 @@ def print_table(
 ) -> None:
     header, *lines = table_lines(headers, rows, right, keep)
     print(styled(header, bold=True), *lines, sep="\n")
-
-
-def single_line(text: str | None) -> str:
-    text = text or ""
-    return " ".join((text if text.isprintable() else printable(text)).split())
-
-
-def local_time(timestamp: str | None) -> str:
-    """A stored time as `2026-03-01 09:30`, in the person's zone."""
-    try:
-        return datetime.fromisoformat(timestamp or "").astimezone().isoformat(" ")[:16]
-    except (ValueError, OverflowError):
-        return ""

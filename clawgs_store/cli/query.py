@@ -1,9 +1,7 @@
 """`clawgs query`."""
 
 import math
-import re
 import signal
-import sqlite3
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -12,27 +10,12 @@ import click
 
 from clawgs_store.cli import output
 from clawgs_store.cli.options import db_option, json_option
-from clawgs_store.cli.store import current_store
-from clawgs_store.errors import ClawgsError
-from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.reports.user_sql import open_for_queries
+from clawgs_store.cli.reading import open_history
 from clawgs_store.utils.text import printable
 
 ROWS_ON_A_TERMINAL = 1000
 # A table is of no use once its columns are cut narrower than this.
 USEFUL_COLUMN = 20
-
-_READ_ONLY = "`query` only reads: it cannot change the store or reach another file."
-_EXPLANATIONS = {
-    "readonly database|too many attached|cannot modify .* view": _READ_ONLY,
-    "one statement at a time": "give one statement at a time.",
-    "no such table": "{}. The main ones are sessions, events, tool_calls, file_edits, commits and usage.",
-    'near "\\.": syntax': "{}. There are no dot commands. `clawgs query 'PRAGMA table_list'` lists the tables.",
-    "no such column": "{}. `clawgs query 'PRAGMA table_info(events)'` lists a table's columns.",
-    "did not supply a value|number of bindings|has no name": "give each :name in the SQL a value with `-p NAME VALUE`.",
-    "fts5: syntax error|unterminated string": "{}. `MATCH search_words('...')` takes any words.",
-    "user-defined function raised": "a SQL function failed. Is the pattern after REGEXP valid?",
-}
 
 
 @click.command(
@@ -55,25 +38,17 @@ def command(sql: str, params: tuple[tuple[str, str], ...], as_csv: bool, as_json
     sql = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if sql == "-" else sql
     if not sql.strip():
         raise click.UsageError("the SQL is empty.")
-    db = open_for_queries(current_store(db_path).path)
-    refresh_on_first_read(db, output.warn)
-    db.text_factory = lambda data: data.decode(errors="replace")
+    history = open_history(db_path)
     # Python would not see Ctrl-C until SQLite had finished, and there is nothing to clean up.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        rows = db.execute(sql, {name.removeprefix(":"): value for name, value in params})
-        headers = [column[0] for column in rows.description or ()]
-        if as_json:
-            keys = _distinct(headers)
-            output.print_json(dict(zip(keys, map(_finite, row), strict=True)) for row in rows)
-        elif as_csv:
-            output.print_csv(headers, rows)
-        elif headers:
-            _print_readably(headers, rows)
-    except (sqlite3.Error, UnicodeEncodeError) as error:
-        message = str(error)
-        said = next((text for pattern, text in _EXPLANATIONS.items() if re.search(pattern, message)), "{}")
-        raise ClawgsError(output.single_line(said.format(message))) from error
+    headers, rows = history.query(sql, {name.removeprefix(":"): value for name, value in params})
+    if as_json:
+        keys = _distinct(headers)
+        output.print_json(dict(zip(keys, map(_finite, row), strict=True)) for row in rows)
+    elif as_csv:
+        output.print_csv(headers, rows)
+    elif headers:
+        _print_readably(headers, rows)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from clawgs_store.errors import ClawgsError
+from clawgs_store.errors import BadValue, ClawgsError
 from clawgs_store.utils.text import printable
 
 INTERRUPTED = 130
@@ -22,6 +22,8 @@ def run(command: Callable[[], int | None]) -> None:
             status = command()
     except OSError as error:
         status = fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except BadValue as error:
+        status = fail(str(error), 2)
     except (ClawgsError, sqlite3.Error) as error:
         status = fail(str(error), 1)
     except KeyboardInterrupt:

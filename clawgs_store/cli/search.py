@@ -8,7 +8,7 @@ import click
 from clawgs_store.cli.filters import filter_options
 from clawgs_store.cli.options import complete_session, db_option, json_option
 from clawgs_store.cli.search_results import JSON_HITS, SESSIONS, print_search
-from clawgs_store.reports.listing import EVENT_TYPES, Filters
+from clawgs_store.reports.listing import EVENT_TYPES
 from clawgs_store.search.engine import Order
 from clawgs_store.search.words import Mode
 
@@ -61,8 +61,8 @@ Examples:
 @click.option("--substring", is_flag=True, help="Scan for exactly this text, inside words too.")
 @click.option("--regex", is_flag=True, help="Scan for a Python regular expression.")
 @filter_options
-@click.option("--type", "types", type=click.Choice(EVENT_TYPES), multiple=True, help="Only events of this type.")
-@click.option("--tool", "tools", metavar="NAME", multiple=True, help="Only this tool's input and output.")
+@click.option("--type", type=click.Choice(EVENT_TYPES), multiple=True, help="Only events of this type.")
+@click.option("--tool", metavar="NAME", multiple=True, help="Only this tool's input and output.")
 @click.option(
     "--session",
     metavar="ID",
@@ -84,7 +84,6 @@ def command(
     words: tuple[str, ...],
     substring: bool,
     regex: bool,
-    session: str | None,
     order: Order,
     limit: int | None,
     as_json: bool,
@@ -99,7 +98,6 @@ def command(
     if substring and regex:
         raise click.UsageError("give --substring or --regex, not both.")
     mode: Mode = "substring" if substring else "regex" if regex else "words"
-    filters = Filters(session_id=session, **narrowing)
     print_search(
-        " ".join(words), filters, mode=mode, order=order, limit=limit, as_json=as_json, full=full, db_path=db_path
+        " ".join(words), mode=mode, order=order, limit=limit, as_json=as_json, full=full, db_path=db_path, **narrowing
     )

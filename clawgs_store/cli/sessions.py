@@ -7,11 +7,10 @@ import click
 from clawgs_store.cli import reading
 from clawgs_store.cli.filters import filter_options
 from clawgs_store.cli.options import db_option, json_option
-from clawgs_store.cli.output import print_json, single_line, styled, terminal_width
-from clawgs_store.cli.store import current_store, note_left_out_history
-from clawgs_store.db.connection import Store
-from clawgs_store.reports.listing import Filters, Session, list_sessions
-from clawgs_store.utils.text import counted, path_end
+from clawgs_store.cli.output import note, print_json, styled, terminal_width
+from clawgs_store.history import History
+from clawgs_store.reports.listing import Session
+from clawgs_store.utils.text import counted, path_end, single_line
 
 SHOWN = 15
 
@@ -46,35 +45,33 @@ def command(
     file: str | None, unfolded: bool, limit: int | None, as_json: bool, db_path: str | None, **narrowing: Any
 ) -> None:
     """List sessions, the latest first."""
-    filters = Filters(**narrowing)
-    limit = SHOWN if limit is None and not as_json else limit or None
-    db = current_store(db_path)
-    with db.reading():
-        sessions, total = list_sessions(db, filters, file=file, fold=not unfolded, limit=limit)
-        if as_json:
-            print_json(sessions)
-        else:
-            for session in sessions:
-                print(*_lines(db, session), "", sep="\n")
-            if len(sessions) < total:
-                print(styled(f"{len(sessions)} of {counted(total, 'session')} (--limit for more).", dim=True))
-        if not sessions:
-            unchanged = f"No session changed {file} with an editing tool. For shell commands, try `clawgs search`."
-            reading.explain_nothing(db, filters, unchanged if file else "No session matches.")
-        note_left_out_history(db)
+    if limit is None and not as_json:
+        limit = SHOWN
+    history = reading.open_history(db_path)
+    sessions, total, notes = history.sessions(file=file, fold=not unfolded, limit=limit, **narrowing)
+    if as_json:
+        print_json(sessions)
+    else:
+        for session in sessions:
+            print(*_lines(history, session), "", sep="\n")
+        if len(sessions) < total:
+            print(styled(f"{len(sessions)} of {counted(total, 'session')} (--limit for more).", dim=True))
+    if not sessions:
+        unchanged = f"No session changed {file} with an editing tool. For shell commands, try `clawgs search`."
+        note(unchanged if file else "No session matches.")
+    note(*notes)
 
 
-def _lines(db: Store, session: Session) -> list[str]:
-    counts = [
-        counted(session[key], noun) for noun in ("prompt", "subagent", "review") if session[key := f"{noun}_count"]
-    ]
-    lines = reading.heading(db, session, *counts, "file deleted" * session["source_missing"])
+def _lines(history: History, session: Session) -> list[str]:
+    counts = {noun: session[f"{noun}_count"] for noun in ("prompt", "subagent", "review")}
+    lines = reading.heading(history, session, *(counted(count, noun) for noun, count in counts.items() if count))
     if "edit_count" in session:
         edits = f"{counted(session['edit_count'], 'edit')} [{session['last_edit_event_id']}]"
-        room = max(columns - len(edits) - 3, 12) if (columns := terminal_width()) else None
-        paths = [path_end(path, room) if room else path for path in map(single_line, session["edited_paths"])]
+        paths = [single_line(path) for path in session["edited_paths"]]
+        if columns := terminal_width():
+            paths = [path_end(path, max(columns - len(edits) - 3, 12)) for path in paths]
         lines.append("  " + reading.fitted(f"{edits} {', '.join(paths)}", 2))
     if session["prompt_count"] > 1:
-        label = reading.coloured("last:", "person", "user_message")
+        label = styled("last:", fg="green", bold=True)
         lines.append(f"  {label} {reading.fitted(single_line(session['last_prompt']), 8)}")
     return lines

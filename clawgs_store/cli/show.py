@@ -9,16 +9,17 @@ import click
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.options import complete_session, db_option, json_option
-from clawgs_store.cli.output import note, print_json, single_line, styled
+from clawgs_store.cli.output import note, print_json, styled
 from clawgs_store.cli.store import current_store
 from clawgs_store.cli.transcript import Printer, outline_lines
 from clawgs_store.db.connection import Store
+from clawgs_store.history import History
 from clawgs_store.reports import conversation, listing
 from clawgs_store.reports.conversation import Event, View
 from clawgs_store.reports.session_ids import UnknownSession, resolve, short_id
 from clawgs_store.search.engine import find
 from clawgs_store.search.words import Query
-from clawgs_store.utils.text import counted
+from clawgs_store.utils.text import counted, single_line
 
 COUNT = click.IntRange(1, 2**31)
 RELATIVES_SHOWN = 10
@@ -116,8 +117,7 @@ def _identify(db: Store, typed: str) -> tuple[str, int | None]:
 def _header(db: Store, session_id: str) -> Iterator[str]:
     relatives = listing.sessions_by_id(db, listing.family(db, session_id))
     session = relatives.pop(session_id)
-    facts = counted(session["prompt_count"], "prompt"), "file deleted" * session["source_missing"]
-    yield from reading.heading(db, session, *facts)
+    yield from reading.heading(History(db), session, counted(session["prompt_count"], "prompt"))
     links = [("folder", session["cwd"])]
     for relation, other in (("started by", session["parent_session_id"]), ("forked from", session["forked_from"])):
         links.append((relation, other and short_id(db, other)))

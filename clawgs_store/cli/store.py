@@ -5,7 +5,7 @@ import sys
 from clawgs_store.cli.output import note, warn
 from clawgs_store.db.connection import Store
 from clawgs_store.ingest.opening import open_current
-from clawgs_store.sources import roots
+from clawgs_store.reports import notes
 from clawgs_store.utils.text import megabytes
 
 # Less than this is over before a bar could be read.
@@ -27,13 +27,8 @@ def show_progress(done: int, total: int) -> None:
 
 
 def note_left_out_history(db: Store) -> None:
-    if since := roots.left_out_before(db):
-        note(f"Sessions last active before {since[:10]} are left out. `clawgs import` without --since adds them.")
+    note(*notes.left_out(db))
 
 
 def note_where_we_looked(db: Store) -> None:
-    places = [follow.root + (f"/{follow.part}" if follow.part else "") for follow in roots.sources(db)]
-    if places:
-        note("No transcripts were found. Looked in:\n" + "\n".join(f"  {place}" for place in places))
-    else:
-        note(f"{db.path} follows no folders yet. Add some with `clawgs import --db {db.path}`.")
+    note(notes.where_we_looked(db))

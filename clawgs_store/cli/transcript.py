@@ -5,11 +5,13 @@ import textwrap
 from collections.abc import Collection, Iterable, Iterator
 
 from clawgs_store.cli import reading
-from clawgs_store.cli.output import clipped, local_time, single_line, styled, terminal_width, width_of
+from clawgs_store.cli.output import clipped, styled, terminal_width, width_of
 from clawgs_store.reports.conversation import Event, Landmark, events_by_id
+from clawgs_store.reports.labels import speaker_label
 from clawgs_store.search.hits import marked
 from clawgs_store.search.words import Query
-from clawgs_store.utils.text import counted, path_end, printable
+from clawgs_store.utils.text import counted, path_end, printable, single_line
+from clawgs_store.utils.times import local_time
 
 FOLDED_LINES = 3
 FOLDED_WIDTH = 200
@@ -52,8 +54,8 @@ class Printer:
 
     def _event(self, event: Event, is_under_call: bool = False) -> Iterator[str]:
         lines = printable(event["text"]).strip("\n").split("\n")
-        name = reading.speaker_label(event["speaker"], event["event_type"], event["tool_name"], event["subtype"])
-        label = reading.coloured(name, event["speaker"], event["event_type"])
+        name = speaker_label(event)
+        label = reading.coloured(name, event)
         is_focus, is_said = event["id"] in self.focus, _is_said(event)
         notes = [word for word in (_outcome(event), "withdrawn" * event["abandoned"]) if word]
         remarks = "".join(" " + styled(f"({word})", fg="red") for word in notes)

@@ -3,8 +3,10 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+
+from clawgs_store.utils.text import project_names
 
 Session = dict[str, Any]
 # Those of `facts.EventType`, whose module is too slow for a search to load.
@@ -21,6 +23,37 @@ class Filters(NamedTuple):
     session_id: str | None = None  # A whole id. Its subagents are included.
     types: tuple[str, ...] = ()  # Event types and tool names narrow a search only.
     tools: tuple[str, ...] = ()
+
+
+class Project(NamedTuple):
+    path: str
+    name: str  # With as many folders above it as tell it from the others.
+    session_count: int
+
+
+class Extent(NamedTuple):
+    session_count: int
+    first: str | None
+    last: str | None
+
+
+def extent(db: sqlite3.Connection) -> Extent:
+    return Extent(*db.execute("SELECT count(*), min(started_at), max(last_activity_at) FROM sessions").fetchone())
+
+
+def agents(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT DISTINCT agent FROM sessions")]
+
+
+def projects(db: sqlite3.Connection) -> list[Project]:
+    """List the projects, the latest first."""
+    rows = db.execute(
+        """SELECT project, count(*) FROM sessions AS s WHERE project > '' AND kind != 'review'
+            AND NOT EXISTS (SELECT 1 FROM sessions WHERE session_id = s.parent_session_id)
+        GROUP BY 1 ORDER BY max(last_activity_at) DESC"""
+    ).fetchall()
+    names = project_names([row[0] for row in rows])
+    return [Project(path, names[path], count) for path, count in rows]
 
 
 def projects_named(db: sqlite3.Connection, typed: str) -> list[str]:
@@ -106,6 +139,7 @@ def sessions_by_id(db: sqlite3.Connection, session_ids: Iterable[str]) -> dict[s
 class Listing(NamedTuple):
     sessions: list[Session]
     total: int
+    notes: Sequence[str] = ()
 
 
 def list_sessions(

@@ -8,7 +8,6 @@ from functools import cache, partial
 from operator import add, attrgetter
 from typing import Any, NamedTuple
 
-from clawgs_store.errors import ClawgsError
 from clawgs_store.reports.listing import Filters, conditions, heads
 
 Row = dict[str, Any]
@@ -76,6 +75,10 @@ class Usage:
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
+        unpriced = ", ".join(self.unpriced())
+        self.notes = (
+            [f"No price is known for {unpriced}. Those tokens are counted, and add no cost."] if unpriced else []
+        )
 
     def total(self) -> Row:
         return _summed(self.parts, [])
@@ -147,18 +150,6 @@ def statement(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]
     edges = [moment and f"{moment[:14]}{int(moment[14:16]) // 15 * 15:02}:00.000Z" for moment in span]
     sql = _REPORT.format(chosen=_CHOSEN.format(where) if values else "1")
     return sql, [*values, *edges, *edges] * 2 + span
-
-
-def zone_named(name: str | None) -> tzinfo | None:
-    """The zone for `--timezone`. None is the local one."""
-    if not name:
-        return None
-    from zoneinfo import ZoneInfo
-
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ClawgsError(f"{name!r} is not a time zone. Try a name such as Europe/Paris or UTC.") from None
 
 
 def _day_in(zone: tzinfo | None, moment: str) -> str | None:

@@ -6,7 +6,7 @@ An invalid regular expression or an overlong query raises `BadQuery`; nothing el
 
 import sqlite3
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -43,6 +43,7 @@ class Results(NamedTuple):
     # With `counts`: (value, number), largest first, under 'agent' and 'project' (of sessions) and 'type' and 'tool'
     # (of hits; both are empty beyond MOST_FOR_EVENT_COUNTS).
     counts: dict[str, list[tuple[str, int]]]
+    notes: Sequence[str] = ()
 
 
 def search(

@@ -2,8 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
+
+from clawgs_store.errors import BadValue
+
+Choice = TypeVar("Choice", bound=str)
 
 ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
 # Control characters but tab and newline, and the marks that reverse the direction of what follows.
@@ -13,6 +18,20 @@ UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def printable(text: str) -> str:
     """The text without anything that a terminal would obey."""
     return re.sub(f"{ESCAPE_SEQUENCE}|{UNPRINTABLE}", "", text)
+
+
+def single_line(text: str | None) -> str:
+    """Make the text printable, with one space for each run of white space."""
+    text = text or ""
+    return " ".join((text if text.isprintable() else printable(text)).split())
+
+
+def require_among(name: str, typed: str, choices: Collection[Choice]) -> Choice:
+    """Return the choice that was typed, or raise an error that lists them all."""
+    for choice in choices:
+        if choice == typed:
+            return choice
+    raise BadValue(f"{name} must be one of {', '.join(choices)}, not {typed!r}.")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
-from clawgs_store.errors import ClawgsError
+from clawgs_store.errors import BadValue
 
 SPAN_UNITS = {
     "m": timedelta(minutes=1),
@@ -69,6 +69,33 @@ def parse_when(text: str, *, end: bool = False, zone: tzinfo | None = None) -> s
             moment += timedelta(days=1)
         return stamp(moment if moment.tzinfo else moment.replace(tzinfo=zone))
     except (ValueError, OverflowError):
-        raise ClawgsError(
+        raise BadValue(
             f"{text!r} is not a date or a span. Try 2026-03, 2026-03-01, 2026-03-01T09:30, yesterday, 12h, 7d or 6mo."
         ) from None
+
+
+def zone_named(name: str | None) -> tzinfo | None:
+    """Find the zone for `--timezone`. None is the local one."""
+    if not name:
+        return None
+    from zoneinfo import ZoneInfo  # It loads `sysconfig`, which would slow every command.
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise BadValue(f"{name!r} is not a time zone. Try a name such as Europe/Paris or UTC.") from None
+
+
+def local(timestamp: str) -> datetime:
+    """Put a stored time in the person's zone."""
+    moment = datetime.fromisoformat(timestamp)
+    try:
+        return moment.astimezone()
+    except (OverflowError, ValueError):
+        # The first and the last day of the calendar do not exist in every zone.
+        return moment
+
+
+def local_time(timestamp: str | None) -> str:
+    """Word a stored time as `2026-03-01 09:30`, in the person's zone."""
+    return local(timestamp).isoformat(" ")[:16] if timestamp else ""

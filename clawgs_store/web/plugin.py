@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
+from clawgs_store.history import History
 from clawgs_store.reports import functions
 from clawgs_store.reports.conversation import UnknownEvent
 from clawgs_store.reports.session_ids import UnknownSession
@@ -50,7 +51,7 @@ def _view(page: Callable[..., Any]) -> Any:
 
         def answer(db: Store) -> Any:
             with db.reading():
-                return _response(page, Visit(db, request.path, args, datasette.importing), request.url_vars)
+                return _response(page, Visit(History(db), request.path, args, datasette.importing), request.url_vars)
 
         return await datasette.get_database(DATABASE).execute_fn(answer)
 

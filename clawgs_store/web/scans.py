@@ -11,6 +11,7 @@ from typing import Any
 
 from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import ClawgsError
+from clawgs_store.history import History
 from clawgs_store.search import engine
 
 LONGEST_SECONDS = 30
@@ -30,7 +31,7 @@ def search_apart(db_path: str, **question: Any) -> engine.Results:
 
 def _answer(db_path: str) -> engine.Results | ClawgsError:
     try:
-        return engine.search(open_read_only(db_path), **pickle.load(sys.stdin.buffer))
+        return History(open_read_only(db_path)).search(**pickle.load(sys.stdin.buffer))
     except ClawgsError as error:
         return error
 

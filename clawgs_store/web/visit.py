@@ -1,17 +1,14 @@
 """What a page is given."""
 
 from collections.abc import Collection
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
-from clawgs_store.reports.listing import Filters
-from clawgs_store.reports.session_ids import resolve
-from clawgs_store.utils import times
+from clawgs_store.history import History, Narrowing
+from clawgs_store.utils.text import Choice, require_among
 from clawgs_store.web.importing import Importing
-
-Choice = TypeVar("Choice", bound=str)
 
 
 class Moved(Exception):
@@ -25,10 +22,14 @@ def url(path: str, **args: object) -> str:
 
 
 class Visit(NamedTuple):
-    db: Store
+    history: History
     path: str
     args: dict[str, str]  # Without the empty ones.
     importing: Importing
+
+    @property
+    def db(self) -> Store:
+        return self.history.db
 
     def link(self, **changes: object) -> str:
         """This page with some arguments changed, from its first page unless told otherwise."""
@@ -45,23 +46,9 @@ class Visit(NamedTuple):
         return self.number("page") or 1
 
     def choice(self, name: str, among: Collection[Choice], default: Choice) -> Choice:
-        typed = self.args.get(name, default)
-        for choice in among:
-            if choice == typed:
-                return choice
-        raise ClawgsError(f"{name} must be one of {', '.join(among)}, not {typed!r}.")
+        return require_among(name, self.args.get(name, default), among)
 
-    def filters(self) -> Filters:
-        args = self.args
-        return Filters(
-            agents=self._listed("agent"),
-            project=args.get("project"),
-            since=times.parse_when(args["since"]) if "since" in args else None,
-            until=times.parse_when(args["until"], end=True) if "until" in args else None,
-            session_id=resolve(self.db, args["session"]) if "session" in args else None,
-            types=self._listed("type"),
-            tools=self._listed("tool"),
-        )
-
-    def _listed(self, name: str) -> tuple[str, ...]:
-        return tuple(self.args[name].split(",")) if name in self.args else ()
+    def narrowing(self) -> dict[str, Any]:
+        """Pick the arguments that are filters, for `History`."""
+        typed: dict[str, Any] = {name: self.args[name] for name in Narrowing.__annotations__ if name in self.args}
+        return typed | {name: typed[name].split(",") for name in ("agent", "type", "tool") if name in typed}

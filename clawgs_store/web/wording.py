@@ -4,9 +4,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.reports.labels import speaker_label
 from clawgs_store.reports.listing import project_name
 from clawgs_store.utils import times
 from clawgs_store.utils.text import compact, cost, counted, megabytes, money
+from clawgs_store.utils.times import local
 
 EVENT_TYPES = {
     "user_message": "Prompt",
@@ -17,15 +19,6 @@ EVENT_TYPES = {
     "command": "Command",
     "system": "Injected",
 }
-
-
-def local(stamp: str) -> datetime:
-    moment = datetime.fromisoformat(stamp)
-    try:
-        return moment.astimezone()
-    except (OverflowError, ValueError):
-        # The first and the last day of the calendar do not exist in every zone.
-        return moment
 
 
 def clock(stamp: str | None) -> str:
@@ -60,5 +53,6 @@ FILTERS: dict[str, Callable[..., object]] = {
     "project": lambda project: project_name(project) or "No project",
     "agent": lambda name: AGENTS[name].title if name in AGENTS else name or "Unknown",
     "event_type": lambda name: EVENT_TYPES.get(name, name),
+    "speaker": speaker_label,
     "commas": "{:,}".format,
 }

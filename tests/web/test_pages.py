@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from clawgs_store import History
 from clawgs_store.db.connection import open_read_only
 from clawgs_store.demo.transcripts import Claude, Codex, session_id
 from clawgs_store.reports.usage import GROUPINGS
@@ -31,7 +32,7 @@ def shown(box):
     def show(page, /, *parts, importing=None, on_step=None, **args):
         with closing(open_read_only(str(box.db))) as db:
             db.set_progress_handler(on_step, 1)
-            return page(Visit(db, "/", args, importing or Importing(is_first=False)), *parts)
+            return page(Visit(History(db), "/", args, importing or Importing(is_first=False)), *parts)
 
     return show
 

@@ -32,9 +32,8 @@ def home(visit: Visit) -> str:
 
 
 def sessions(visit: Visit) -> str:
-    found = listing.list_sessions(
-        visit.db, visit.filters(), file=visit.args.get("file"), limit=PAGE_SIZE, offset=(visit.page - 1) * PAGE_SIZE
-    )
+    place: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
+    found = visit.history.sessions(file=visit.args.get("file"), **place, **visit.narrowing())
     return render("sessions.html", visit, found=found, projects=_projects(visit.db), page_size=PAGE_SIZE)
 
 

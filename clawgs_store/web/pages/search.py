@@ -6,7 +6,6 @@ from typing import Any, get_args
 from clawgs_store.errors import ClawgsError
 from clawgs_store.search import engine
 from clawgs_store.search.words import Mode
-from clawgs_store.sources import roots
 from clawgs_store.utils.text import project_names
 from clawgs_store.web.scans import search_apart
 from clawgs_store.web.templating import render
@@ -17,16 +16,16 @@ PAGE_SIZE = 15
 
 def search(visit: Visit) -> str:
     words = visit.args.get("q", "")
-    mode = visit.choice("mode", get_args(Mode), "words")
-    order = visit.choice("order", get_args(engine.Order), "rank")
+    mode: Mode = visit.choice("mode", get_args(Mode), "words")
+    order: engine.Order = visit.choice("order", get_args(engine.Order), "rank")
     shown: dict[str, Any] = {"words": words, "mode": mode, "order": order, "page_size": PAGE_SIZE}
     if not words.strip():
         return render("search.html", visit, **shown)
-    run = partial(search_apart, visit.db.path) if mode == "regex" else partial(engine.search, visit.db)
+    run = partial(search_apart, visit.history.db.path) if mode == "regex" else visit.history.search
     page: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     try:
-        results = run(words=words, filters=visit.filters(), mode=mode, order=order, counts=True, **page)
+        results = run(words=words, mode=mode, order=order, counts=True, **page, **visit.narrowing())
     except ClawgsError as error:
         return render("search.html", visit, error=str(error), **shown)
     names = project_names([project for project, _ in results.counts["project"]])
-    return render("search.html", visit, results=results, names=names, left_out=roots.left_out_before(visit.db), **shown)
+    return render("search.html", visit, results=results, names=names, **shown)

@@ -2,13 +2,12 @@
 
 from datetime import date, timedelta
 
-from clawgs_store.reports.usage import GROUPINGS, PERIODS, read_usage
-from clawgs_store.sources import roots
+from clawgs_store.reports.usage import GROUPINGS, PERIODS
 from clawgs_store.utils.text import project_names
+from clawgs_store.utils.times import local
 from clawgs_store.web import charts
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
-from clawgs_store.web.wording import local
 
 PAGE_SIZE = 40
 RANGES = (7, 30, 90)
@@ -19,7 +18,7 @@ def usage(visit: Visit) -> str:
     ranges = _ranges(visit)
     if not {"since", "until", "all", "session"} & visit.args.keys():
         visit = visit._replace(args=visit.args | {"since": ranges[USUAL_RANGE]})
-    report = read_usage(visit.db, visit.filters())
+    report = visit.history.usage(**visit.narrowing())
     stack = visit.choice("stack", charts.STACKS, "kind")
     by = visit.choice("by", GROUPINGS, "session")
     first, last = (visit.page - 1) * PAGE_SIZE, visit.page * PAGE_SIZE
@@ -41,7 +40,7 @@ def usage(visit: Visit) -> str:
         row_count=report.count(by),
         page_size=PAGE_SIZE,
         names=names,
-        left_out=roots.left_out_before(visit.db),
+        notes=report.notes,
     )
 
 

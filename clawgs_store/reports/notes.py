@@ -1,0 +1,42 @@
+"""What a person should know beside a result: what it leaves out, and why it is empty."""
+
+from clawgs_store.db.connection import Store
+from clawgs_store.reports import listing
+from clawgs_store.sources import roots
+from clawgs_store.utils.times import local_time
+
+PROJECTS_NAMED = 8
+
+
+def about(db: Store, filters: listing.Filters, is_empty: bool) -> list[str]:
+    return (_why_empty(db, filters) if is_empty else []) + left_out(db)
+
+
+def left_out(db: Store) -> list[str]:
+    since = roots.left_out_before(db)
+    if not since:
+        return []
+    return [f"Sessions last active before {since[:10]} are left out. `clawgs import` without --since adds them."]
+
+
+def where_we_looked(db: Store) -> str:
+    places = [source.root + (f"/{source.part}" if source.part else "") for source in roots.sources(db)]
+    if not places:
+        return f"{db.path} follows no folders yet. Add some with `clawgs import --db {db.path}`."
+    return "No transcripts were found. Looked in:\n" + "\n".join(f"  {place}" for place in places)
+
+
+def _why_empty(db: Store, filters: listing.Filters) -> list[str]:
+    extent = listing.extent(db)
+    if not extent.session_count:
+        return [where_we_looked(db)]
+    if filters.project and not listing.projects_named(db, filters.project):
+        latest = ", ".join(project.name for project in listing.projects(db)[:PROJECTS_NAMED])
+        return [f"No project matches {filters.project!r}. The latest are: {latest}."]
+    if filters.since or filters.until:
+        # This shows up dates the wrong way round, and `3m` meant as months.
+        asked = f"{local_time(filters.since) or 'the start'} to {local_time(filters.until) or 'now'}"
+        return [
+            f"You asked for {asked}. The history runs from {local_time(extent.first)} to {local_time(extent.last)}."
+        ]
+    return []
