@@ -1,9 +1,11 @@
 """Who is answered, and what can be done."""
 
+import base64
 import csv
 import io
 from urllib.parse import quote
 
+import httpx
 import pytest
 
 from clawgs_store.demo.transcripts import session_id
@@ -35,13 +37,22 @@ def test_every_path_wants_the_token_and_a_loopback_host(site, path):
     assert site.get(path, host="localhost.rebound.example").status_code == 403
 
 
+def basic(password):
+    return "Basic " + base64.b64encode(f"clawgs:{password}".encode()).decode()
+
+
 def test_a_wrong_token_is_refused_however_it_comes(site):
-    cookie = site.ask(f"/?token={site.token}").headers["set-cookie"].partition("=")[0]
     for wrong in ("", "x", site.token[:-1], "%C3%A9%FF"):
-        assert (
-            site.ask(f"/?token={wrong}", cookie=f"{cookie}={wrong}", authorization=f"Bearer{wrong}").status_code == 401
-        )
-    assert site.ask("/", cookie=f'other={{"a": 1}}; {cookie}={site.token}').status_code == 200
+        for header in (f"Bearer {wrong}".strip(), basic(wrong), f"Basic {wrong}".strip()):
+            assert site.ask(f"/?token={wrong}", authorization=header).status_code == 401
+    assert site.ask("/", authorization=basic(site.token)).status_code == 200
+
+
+def test_only_the_login_asks_for_a_password_and_it_gives_nothing_away(site):
+    assert site.ask("/", authorization=basic("stale")).headers["www-authenticate"] == "Bearer"
+    answer = site.ask("/login?/", sec_fetch_mode="navigate")
+    assert (answer.status_code, answer.headers["www-authenticate"]) == (401, 'Basic realm="clawgs"')
+    assert site.token not in f"{answer.headers.raw} {answer.text}"
 
 
 def test_a_token_in_the_address_is_no_column_filter(site):
@@ -49,13 +60,18 @@ def test_a_token_in_the_address_is_no_column_filter(site):
     assert [row["session_id"] for row in answer.json()] == [session_id(4)]
 
 
-def test_logging_in_never_leads_to_another_host(site):
-    answer = site.ask(f"//elsewhere.example/?a=1&token={site.token}", sec_fetch_mode="navigate")
-    assert answer.headers["location"] == "/elsewhere.example/?a=1"
+@pytest.mark.parametrize("path", ["//elsewhere.example/", "/@elsewhere.example/", "/%5Celsewhere.example/"])
+def test_logging_in_never_leads_to_another_host(site, path):
+    login = httpx.URL(site.ask(f"{path}?a=1&token={site.token}", sec_fetch_mode="navigate").headers["location"])
+    assert str(login.copy_with(userinfo=b"")).startswith(f"{site.address}/login?")
+    back = site.ask(login.raw_path.decode(), authorization=basic(login.password)).headers["location"]
+    assert back == f"{site.address}/{path.lstrip('/')}?a=1"
 
 
-def test_a_page_on_another_local_port_cannot_use_the_cookie(site):
-    assert site.get("/clawgs/events.json", sec_fetch_site="same-site", sec_fetch_mode="no-cors").status_code == 403
+@pytest.mark.parametrize(("mode", "destination"), [("no-cors", "script"), ("cors", "empty"), ("navigate", "iframe")])
+def test_a_page_on_another_local_port_cannot_use_the_login(site, mode, destination):
+    answer = site.get("/usage", sec_fetch_site="same-site", sec_fetch_mode=mode, sec_fetch_dest=destination)
+    assert answer.status_code == 403
 
 
 def test_nothing_can_be_written(site):
