@@ -11,10 +11,10 @@ Examples:
 @click.command("defaults", epilog=EXAMPLES)
 @pretty_option
 def command(pretty: bool) -> None:
-    """Print the back end, model and prompts that emit uses unless told otherwise."""
+    """Print the default back end, model and prompts of emit."""
     from clawgs_store.emit import narration, settings, wire
 
-    backend = settings.default_backend()
+    backend = settings.named_backend() or settings.backend_for("")
     defaults = {
         "model": settings.default_models(backend)[0],
         "backend": backend,

@@ -50,7 +50,7 @@ def command(
     config = tmux_loop.config_from(config_json, model)
     write = partial(tmux_loop.append_to_log, log) if log else partial(stdio.write, sys.stdout.buffer)
     with (
-        running(db_path, Models(only_if_named=True)) as daemon,
+        running(db_path, Models(url_is_enough=False)) as daemon,
         nullcontext() if once else wakeups.listening(socket_path(socket)) as listener,
     ):
         tmux_loop.serve(daemon, Scanner(max_capture_lines), config, write, listener, interval_ms / 1000)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clawgs_store.emit.engine import Engine
-from clawgs_store.emit.models import Models, SyncModel
+from clawgs_store.emit.models import Models
 from clawgs_store.emit.wire import Request, Result
 
 if TYPE_CHECKING:
@@ -32,10 +32,11 @@ class Daemon:
 
     def sync(self, request: Request, placed: Mapping[str, "Running"] | None = None) -> Result:
         """`placed` holds the agent that is known to run in a session, by the session's id."""
-        started, model = time.monotonic(), SyncModel(self._models, request.config)
+        started = time.monotonic()
+        self._models.begin_sync(request.config, request.now)
         agents = [session for session in request.sessions if session.family and not session.gone]
         transcripts = self._claims.snapshots(agents, placed or {}, started) if agents and request.config.enabled else {}
-        return self._engine.sync(request, transcripts, model)
+        return self._engine.sync(request, transcripts, self._models)
 
     def close(self) -> None:
         self._models.close()

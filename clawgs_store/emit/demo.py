@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from clawgs_store.emit.engine import Engine
 from clawgs_store.emit.instants import parse_instant
-from clawgs_store.emit.memory import Answer, Call
+from clawgs_store.emit.models import Models
 from clawgs_store.emit.wire import HELLO, Request, Session, usual_config
 from clawgs_store.extract.types import ActionCue, ActionCueConfidence, ActionCueKind, ActionCueSource, ActionCueStatus
 
@@ -19,19 +19,13 @@ tests/test_cart.py::test_empty_cart_costs_nothing PASSED
 """
 
 
-class CannedModel:
-    name = "demo"
-    usable = True
-    problem: str | None = None
-    cadence_multiplier = 1
+class CannedModel(Models):
+    may_call = True
 
-    def ask(self, prompt: str) -> Call:
-        call: Future[Answer] = Future()
-        call.set_result(Answer("Checking the cart's discount fix"))
+    def ask(self, prompt: str) -> Future[str]:
+        call: Future[str] = Future()
+        call.set_result("Checking the cart's discount fix")
         return call
-
-    def wait(self) -> None:
-        pass
 
 
 def exchange() -> dict[str, object]:

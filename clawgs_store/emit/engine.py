@@ -3,34 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from clawgs_store.emit.instants import SECOND
 from clawgs_store.emit.memory import Memory
-from clawgs_store.emit.turn import Model, Sync, Turn
+from clawgs_store.emit.models import Models
+from clawgs_store.emit.turn import Sync, Turn
 from clawgs_store.emit.wire import Delta, Metrics, Request, Result, Session
 from clawgs_store.extract.types import Snapshot
-
-FIRST_PAUSE = 30 * SECOND
-LONGEST_PAUSE = 600 * SECOND
-
-
-class Backoff:
-    """After a sync whose calls all failed, the model is left alone for a time that doubles."""
-
-    def __init__(self, model_name: str) -> None:
-        self.model_name = model_name
-        self.error: str | None = None
-        self.failed_at = self.pause = 0
-
-    def holds(self, now: int) -> bool:
-        return self.failed_at <= now < self.failed_at + self.pause
-
-    def record(self, sync: Sync) -> None:
-        if sync.llm_calls:
-            self.error, self.pause = None, 0
-        elif sync.errors:
-            self.error = sync.errors[0]
-            if not self.holds(sync.now):  # Late failures of one batch count once.
-                self.failed_at, self.pause = sync.now, min(max(FIRST_PAUSE, 2 * self.pause), LONGEST_PAUSE)
 
 
 class Engine:
@@ -39,14 +16,10 @@ class Engine:
         self._memories: dict[str, Memory] = {}
         # These outlive the memories: a client drops a number that it has seen, even after the session was away.
         self._sequences: Counter[str] = Counter()
-        self._backoff = Backoff("")
 
-    def sync(self, request: Request, transcripts: Mapping[str, Snapshot], model: Model) -> Result:
+    def sync(self, request: Request, transcripts: Mapping[str, Snapshot], models: Models) -> Result:
         """`transcripts` holds the snapshot of each session that has one, by id."""
-        if self._backoff.model_name != model.name:
-            self._backoff = Backoff(model.name)
-        may_call = model.usable and not self._backoff.holds(request.now)
-        sync = Sync(request.now, request.config, self.stream_id, self._sequences, model, may_call)
+        sync = Sync(request.now, request.config, self.stream_id, self._sequences, models)
 
         deltas = self._forget_missing(request.sessions)
         neighbours = Counter((session.family, session.cwd) for session in request.sessions)
@@ -56,12 +29,10 @@ class Engine:
             deltas.append(self._observe(session, request.now, bool(family) and neighbours[family, session.cwd] > 1))
             turns.append(Turn(sync, self._memories[session.session_id], transcripts.get(session.session_id)))
             turns[-1].begin()
-        model.wait()
+        models.wait()
         for turn in turns:
             turn.finish()
-        self._backoff.record(sync)
-
-        error = model.problem or next(iter(sync.errors), self._backoff.error)
+        error = models.end_sync(sync.llm_calls, sync.errors)
         return Result(
             id=request.id,
             stream_instance_id=self.stream_id,

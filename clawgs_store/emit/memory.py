@@ -1,7 +1,8 @@
 """What the engine keeps about a session from one sync to the next."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 from clawgs_store.emit.screen import clean
 from clawgs_store.emit.wire import RestState, Session, ThoughtSource, ThoughtState
@@ -10,25 +11,10 @@ from clawgs_store.extract.types import ActionCue
 HISTORY_LENGTH = 3
 
 
-class Answer(NamedTuple):
-    """How a model call ended."""
-
-    text: str = ""
-    error: str | None = None
-
-
-class Call(Protocol):
-    """A model call under way. A `Future` is one."""
-
-    def done(self) -> bool: ...
-    def result(self) -> Answer: ...
-    def cancel(self) -> bool: ...
-
-
 class Question(NamedTuple):
     """A call, and what it was asked about."""
 
-    call: Call
+    call: Future[str]
     fingerprint: str | None
     screen: str
 

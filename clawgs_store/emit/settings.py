@@ -1,11 +1,11 @@
-"""Which back end and models the environment asks for. Nothing here starts a program, so start-up never waits."""
+"""Which back end and models the environment offers. Nothing here starts a program, so start-up never waits."""
 
 import os
+import re
 import shutil
 
 from clawgs_store.emit.wire import BACKEND_NAMES
 
-OPENROUTER_URL = "https://openrouter.ai/api/v1"
 MODEL_VARIABLES = ("SWIMMERS_THOUGHT_MODEL", "SWIMMERS_THOUGHT_MODEL_2", "SWIMMERS_THOUGHT_MODEL_3")
 
 
@@ -15,7 +15,7 @@ def setting(name: str) -> str:
 
 def positive_setting(name: str, default: int) -> int:
     value = setting(name)
-    return (value.isascii() and value.isdigit() and len(value) < 10 and int(value)) or default
+    return int(value) if re.fullmatch("[0-9]{1,9}", value) and int(value) else default
 
 
 def grok_binary() -> str:
@@ -23,12 +23,14 @@ def grok_binary() -> str:
 
 
 def named_backend(requested: str = "") -> str | None:
-    """The back end that the client, or else the user, asked for by name."""
+    """Return the back end that the client, or else the user, asked for by name."""
     return BACKEND_NAMES.get(requested or setting("CLAWGS_MODEL_BACKEND").lower())
 
 
-def default_backend() -> str:
-    return named_backend() or ("grok" if why_unusable("openrouter") and not why_unusable("grok") else "openrouter")
+def backend_for(model: str) -> str:
+    """Choose the back end for a model that came without one. A name with a slash is OpenRouter's and never Grok's."""
+    is_grok = "/" not in model and why_unusable("openrouter") and not why_unusable("grok")
+    return "grok" if is_grok else "openrouter"
 
 
 def why_unusable(backend: str) -> str | None:
@@ -41,5 +43,5 @@ def why_unusable(backend: str) -> str | None:
 
 
 def default_models(backend: str) -> list[str]:
-    """In the order to try them. For Grok, an empty name leaves the choice to it."""
+    """Return the models to try, in order. For Grok, an empty name leaves the choice to it."""
     return list(filter(None, map(setting, MODEL_VARIABLES))) or ["" if backend == "grok" else "openrouter/free"]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from clawgs_store.emit import settings, wakeups
+from clawgs_store.emit import wakeups
 from clawgs_store.emit.complaints import warn_once
 from clawgs_store.emit.daemon import Daemon
 from clawgs_store.emit.instants import Instant
@@ -32,8 +32,6 @@ def config_from(config_json: str | None, model: str) -> Config:
         raise ClawgsError(f"--config-json: {error}") from error
     if rule := config.broken_rule():
         raise ClawgsError(rule)
-    if config.model and not config.backend:  # To name a model is to ask for a back end.
-        config.backend = settings.default_backend()
     return config
 
 

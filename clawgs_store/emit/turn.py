@@ -2,32 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from clawgs_store.emit import narration
 from clawgs_store.emit.instants import MILLISECOND, Instant, elapsed_ms
-from clawgs_store.emit.memory import HISTORY_LENGTH, NO_THOUGHT, Call, Facts, Memory, Question, Thought
+from clawgs_store.emit.memory import HISTORY_LENGTH, NO_THOUGHT, Facts, Memory, Question, Thought
+from clawgs_store.emit.models import Models
 from clawgs_store.emit.screen import fold, novelty, tidy
 from clawgs_store.emit.wire import Cadence, CadenceTier, Config, RestState, Timing, Update
 from clawgs_store.extract.types import ActionCue, ActionCueKind, Snapshot
 
 DROWSY_AFTER_MS = 10_000
 ENOUGH_NEW_TEXT = 100
-
-
-class Model(Protocol):
-    """The model that a sync may ask."""
-
-    name: str  # Back-off starts afresh when this changes.
-    usable: bool
-    problem: str | None  # Why it is not usable, if the user should be told.
-    cadence_multiplier: int
-
-    def ask(self, prompt: str) -> Call:
-        """Start a call and return at once."""
-
-    def wait(self) -> None:
-        """Until the calls of this sync have ended, or its time is up."""
 
 
 @dataclass
@@ -38,8 +23,7 @@ class Sync:
     config: Config
     stream_id: str
     sequences: Counter[str]
-    model: Model
-    may_call: bool
+    models: Models
     llm_calls: int = 0
     suppressed: int = 0
     errors: list[str] = field(default_factory=list)
@@ -71,12 +55,13 @@ class Turn:
             return
         failed = False
         if (question := self.memory.question) and question.call.done():
-            self.memory.question, answer = None, question.call.result()
-            if failed := answer.error is not None:
-                self.sync.errors.append(answer.error or "")
-            elif self._take_answer(question, tidy(answer.text)):
+            self.memory.question = None
+            if error := question.call.exception():
+                failed = True
+                self.sync.errors.append(str(error))
+            elif self._take_answer(question, tidy(question.call.result())):
                 return
-        spoke = self._say_plainly(without_model=failed or not self.sync.may_call) or self._report_facts()
+        spoke = self._say_plainly(without_model=failed or not self.sync.models.may_call) or self._report_facts()
         self.sync.suppressed += failed or not spoke
 
     def _facts(self) -> Facts:
@@ -153,9 +138,9 @@ class Turn:
             memory.baseline = memory.screen
             return
         self._follow_objective()
-        if self.sync.may_call and not memory.question and self.now >= self._next_call() and self._has_news():
+        if self.sync.models.may_call and not memory.question and self.now >= self._next_call() and self._has_news():
             memory.last_call = self.now
-            memory.question = Question(self.sync.model.ask(self._prompt()), memory.fingerprint, memory.screen)
+            memory.question = Question(self.sync.models.ask(self._prompt()), memory.fingerprint, memory.screen)
 
     def _nothing_to_say_yet(self) -> bool:
         if self.memory.has_spoken or self.session.thought is not None or self.facts.commit_candidate or self.facts.cues:
@@ -236,7 +221,7 @@ class Turn:
 
     def _cadence(self) -> tuple[CadenceTier, int]:
         config, age = self.sync.config, elapsed_ms(self.memory.stable_since, self.now)
-        multiplier = self.sync.model.cadence_multiplier if config.enabled else 1
+        multiplier = self.sync.models.cadence_multiplier if config.enabled else 1
         if age >= config.cadence_cold_ms:
             return "cold", config.cadence_cold_ms * multiplier
         if age >= config.cadence_warm_ms:

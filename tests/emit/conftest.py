@@ -28,7 +28,7 @@ def sync(monkeypatch):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """An OpenAI-style API on loopback. `respond(body)` gives the content, or a status and a raw body."""
+    """An OpenAI-style API on loopback. `respond(body)` gives the content, or a status, a raw body and headers."""
 
     request_queue_size = 128
 
@@ -54,6 +54,8 @@ class ModelHandler(BaseHTTPRequestHandler):
         if not isinstance(answer, tuple):
             answer = 200, json.dumps({"choices": [{"message": {"content": answer}}]})
         self.send_response(answer[0])
+        for header in answer[2:]:
+            self.send_header(*header)
         self.end_headers()
         for piece in [answer[1]] if isinstance(answer[1], str) else answer[1]:
             self.wfile.write(piece.encode())

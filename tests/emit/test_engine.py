@@ -84,8 +84,9 @@ def test_new_objectives_do_not_bypass_the_cadence(sync, model):
     assert called_at == [0, 15, 30]
 
 
-def test_an_objective_that_changed_while_grok_was_held_back_is_still_reported(sync, grok):
+def test_an_objective_that_changed_while_grok_was_held_back_is_still_reported(sync, grok, setenv):
     grok('tail -n 3 "$2" | head -n 1')
+    setenv(CLAWGS_MODEL_BACKEND="grok")
     sync(0, session(screen=BUSY_SCREEN + "testing"))
     assert sync(10, session(screen=BUSY_SCREEN + "deploying"))["updates"] == []
     [update] = sync(1200, session(screen=BUSY_SCREEN + "deploying"))["updates"]

@@ -2,7 +2,9 @@ import itertools
 import json
 import threading
 import time
+from email.utils import formatdate
 
+import httpx
 import psutil
 import pytest
 
@@ -18,12 +20,56 @@ def error_of(reply):
     return reply["metrics"].get("last_backend_error")
 
 
-def test_openrouter_gets_the_key_and_one_user_message_past_any_proxy(sync, model, setenv):
+def test_openrouter_gets_the_key_and_one_user_message_past_any_proxy(sync, model, setenv, monkeypatch):
+    monkeypatch.setattr(backends, "OPENROUTER_URL", httpx.URL(model.url))
     setenv(OPENROUTER_API_KEY=" key ", HTTP_PROXY=model.url, ALL_PROXY="socks5://127.0.0.1:1")
     sync(0, WORKING)
     message = {"role": "user", "content": model.prompts[0]}
     body = {"model": "openrouter/free", "max_tokens": 80, "messages": [message]}
     assert model.calls == [{"path": "/v1/chat/completions", "authorization": "Bearer key", "body": body}]
+
+
+@pytest.mark.parametrize(("own_key", "sent"), [("", None), ("own", "Bearer own")])
+def test_another_host_gets_its_own_key_and_never_openrouters(sync, model, setenv, own_key, sent):
+    setenv(OPENROUTER_API_KEY="key", CLAWGS_MODEL_API_KEY=own_key)
+    sync(0, WORKING)
+    assert [call["authorization"] for call in model.calls] == [sent]
+
+
+def test_a_redirect_is_not_followed(sync, model):
+    model.respond = lambda body: (307, "moved", ("Location", f"{model.url}/elsewhere"))
+    assert error_of(sync(0, WORKING)).endswith("HTTP 307: moved") and len(model.calls) == 1
+
+
+def test_grok_is_not_handed_the_keys_of_other_hosts(sync, grok, setenv):
+    grok('echo "keys:$OPENROUTER_API_KEY$CLAWGS_MODEL_API_KEY"')
+    setenv(OPENROUTER_API_KEY="key", CLAWGS_MODEL_API_KEY="own")
+    assert thoughts(sync(0, WORKING, backend="grok")) == {"a": "keys:"}
+
+
+@pytest.mark.parametrize(
+    ("key", "variable", "config", "thought", "error"),
+    [
+        ("", "", {}, None, None),
+        ("key", "", {}, None, None),
+        ("", "nonsense", {}, None, None),
+        ("", "", {"model": "maker/small"}, None, "openrouter: OPENROUTER_API_KEY not set"),
+        ("", "", {"model": "fast"}, "From Grok", None),
+        ("key", "", {"model": "maker/small"}, "From OpenRouter", None),
+        ("key", "", {"backend": "grok"}, "From Grok", None),
+        ("key", "openrouter", {}, "From OpenRouter", None),
+    ],
+)
+def test_a_key_or_a_grok_is_used_only_once_something_is_named(
+    box, sync, model, grok, setenv, monkeypatch, key, variable, config, thought, error
+):
+    monkeypatch.setattr(backends, "OPENROUTER_URL", httpx.URL(model.url))
+    model.respond = lambda body: "From OpenRouter"
+    grok(f"touch {box.root}/ran; echo From Grok")
+    setenv(CLAWGS_MODEL_BASE_URL="", OPENROUTER_API_KEY=key, CLAWGS_MODEL_BACKEND=variable, SWIMMERS_THOUGHT_MODEL="m")
+    reply = sync(0, WORKING, **config)
+    assert (thoughts(reply).get("a"), error_of(reply)) == (thought, error)
+    assert len(model.calls) + (box.root / "ran").exists() == bool(thought)
 
 
 def test_a_local_server_needs_no_key_and_may_answer_in_parts(sync, model):
@@ -54,7 +100,7 @@ def test_models_are_tried_in_order_and_the_last_failure_is_named(sync, model, se
     assert model.calls[0]["body"]["model"] == "first"
 
 
-@pytest.mark.parametrize("variables", [{"CLAWGS_MODEL_BASE_URL": "nonsense"}, {"OPENROUTER_API_KEY": "two\nlines"}])
+@pytest.mark.parametrize("variables", [{"CLAWGS_MODEL_BASE_URL": "nonsense"}, {"CLAWGS_MODEL_API_KEY": "two\nlines"}])
 def test_a_bad_setting_is_back_end_trouble_and_not_an_error(sync, model, setenv, variables):
     setenv(**variables)
     error = error_of(sync(0, WORKING))
@@ -115,6 +161,38 @@ def test_failures_back_off_and_the_error_is_steady_until_a_call_succeeds(sync, m
     assert (thoughts(reply), error_of(reply)) == ({"a": "Back"}, None)
 
 
+@pytest.mark.parametrize(
+    ("header", "next_call"),
+    [
+        (lambda: "1000", 1100),
+        (lambda: formatdate(time.time() + 950, usegmt=True), 1000),
+        (lambda: "1", 100),
+        (lambda: "soon", 100),
+        (lambda: "nan", 100),
+    ],
+    ids=["seconds", "date", "short", "words", "nan"],
+)
+def test_retry_after_is_honoured(sync, model, header, next_call):
+    model.respond = lambda body: "Back" if model.calls[1:] else (429, "slow down", ("Retry-After", header()))
+    for seconds in range(0, next_call, 100):
+        assert error_of(sync(seconds, WORKING, cadence_cold_ms=45_000)).endswith("HTTP 429: slow down")
+    assert len(model.calls) == 1
+    assert thoughts(sync(next_call, WORKING, cadence_cold_ms=45_000)) == {"a": "Back"}
+
+
+def test_retry_after_holds_back_other_models_and_queued_calls_though_one_call_succeeded(
+    sync, model, setenv, monkeypatch
+):
+    monkeypatch.setattr(backends.OpenRouter, "calls_at_once", 1)
+    setenv(SWIMMERS_THOUGHT_MODEL="first", SWIMMERS_THOUGHT_MODEL_2="second")
+    model.respond = lambda body: (503, "busy", ("Retry-After", "300")) if len(model.calls) == 2 else "Fine"
+    sessions = [session(name, BUSY_SCREEN) for name in "abc"]
+    assert thoughts(sync(0, *sessions)) == {"a": "Fine"}
+    sync(200, *sessions, model="third")
+    assert len(model.calls) == 2
+    assert thoughts(sync(400, *sessions)) == {"b": "Fine", "c": "Fine"}
+
+
 def test_choosing_another_model_ends_the_back_off(sync, model):
     model.respond = lambda body: "Fine" if body["model"] == "good" else (404, "no such model")
     sync(0, WORKING, model="bad")
@@ -172,12 +250,12 @@ def test_groks_failures_are_named(sync, grok, monkeypatch, script, error):
     if "sleep" in script:
         monkeypatch.setattr(backends.Grok, "time_limit", 1)
     grok(script)
-    assert error_of(sync(0, WORKING)) == error
+    assert error_of(sync(0, WORKING, backend="grok")) == error
 
 
 def test_a_daemon_that_ends_takes_its_grok_calls_with_it(box, grok):
     grok("sleep 60")
-    daemon = start_daemon(box, env={"CLAWGS_MODEL_DEADLINE_MS": "1"})
+    daemon = start_daemon(box, env={"CLAWGS_MODEL_DEADLINE_MS": "1", "CLAWGS_MODEL_BACKEND": "grok"})
     exchange(daemon, request(0, WORKING))
     children = eventually(psutil.Process(daemon.pid).children)
     assert daemon.communicate(json.dumps(request(1, WORKING)).encode(), timeout=30)[1] == b""

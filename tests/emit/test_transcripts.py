@@ -71,8 +71,9 @@ def test_cues_come_from_the_transcript_and_not_from_the_client(box, sync):
     assert (update["commit_candidate"], update["action_cues"]) == (True, [cue("commit_ready")])
 
 
-def test_a_models_thought_stays_until_the_task_changes(box, sync, grok):
+def test_a_models_thought_stays_until_the_task_changes(box, sync, grok, setenv):
     grok("echo Fixing discounts")
+    setenv(CLAWGS_MODEL_BACKEND="grok")
     transcript = editing()
     transcript.save(box.home)
     assert thoughts(sync(0, CLAUDE)) == {"a": "Fixing discounts"}
