@@ -24,15 +24,14 @@ def command() -> None:
 @output_options
 def demo_extract(tool: str, pretty: bool, **limits: Any) -> None:
     """Print a sample transcript and its snapshot."""
-    import msgspec
-
     from clawgs_store.extract.library import extract_jsonl_str
     from clawgs_store.extract.samples import SAMPLES
+    from clawgs_store.extract.types import to_json
 
     path = f"embedded:examples/demo/{tool}-sample.jsonl"
     output = extract_jsonl_str(tool, path, SAMPLES[tool], f"/demo/{tool}-project", options=checked_options(**limits))
     document = {"demo": "extract", "tool": tool, "input_path": path, "input_jsonl": SAMPLES[tool], "output": output}
-    print_document(msgspec.json.format(msgspec.json.encode(document), indent=2 if pretty else -1).decode())
+    print_document(to_json(document, pretty))
 
 
 command.add_command(demo_emit.command, "emit")

@@ -7,7 +7,7 @@ import msgspec
 from clawgs_store import __version__
 from clawgs_store.agents import AGENTS
 from clawgs_store.emit.instants import Instant, format_instant, parse_instant
-from clawgs_store.extract.types import ActionCue
+from clawgs_store.extract.types import ActionCue, to_json
 
 PROTOCOL = "clawgs.emit.v2"
 LARGEST_COUNT = 2**64 - 1
@@ -206,8 +206,7 @@ _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def encode(message: object, pretty: bool = False) -> bytes:
-    compact = msgspec.json.encode(message, enc_hook=format_instant)
-    return msgspec.json.format(compact, indent=2) if pretty else compact
+    return to_json(message, pretty, format_instant).encode()
 
 
 def decode_request(line: bytes) -> Request | Error:

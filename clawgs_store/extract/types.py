@@ -1,11 +1,13 @@
 """The `clawgs.v2` document. Fields are in output order, and one that holds its default is left out."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, Self
 
 import msgspec
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.utils.text import printable_json
 
 # `clawgs.v2` began with two tools. Every other agent is a member too, such as `AgentTool.Pi`.
 _LATER_TOOLS = {name.title(): name for name in AGENTS if name not in ("claude", "codex")}
@@ -70,14 +72,19 @@ _EVIDENCE = {
 }
 
 
+def to_json(value: object, pretty: bool = False, enc_hook: Callable[[Any], object] | None = None) -> str:
+    """Encode a value as clawgs 0.3 does, but safe to show in a terminal."""
+    compact = msgspec.json.encode(value, enc_hook=enc_hook).decode()
+    return printable_json(msgspec.json.format(compact, indent=2) if pretty else compact)
+
+
 class Document(msgspec.Struct, omit_defaults=True, kw_only=True):
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         return msgspec.json.decode(text, type=cls)
 
     def to_json(self, pretty: bool = False) -> str:
-        compact = msgspec.json.encode(self)
-        return (msgspec.json.format(compact, indent=2) if pretty else compact).decode()
+        return to_json(self, pretty)
 
 
 class ActionCue(Document):

@@ -20,6 +20,11 @@ def printable(text: str) -> str:
     return re.sub(f"{ESCAPE_SEQUENCE}|{UNPRINTABLE}", "", text)
 
 
+def printable_json(document: str) -> str:
+    """Escape the controls and direction marks that JSON allows raw. Its value stays the same."""
+    return re.sub(f"{UNPRINTABLE}|[\u061c\u200e\u200f]", lambda found: f"\\u{ord(found[0]):04x}", document)
+
+
 def single_line(text: str | None) -> str:
     """Make the text printable, with one space for each run of white space."""
     text = text or ""

@@ -13,7 +13,8 @@ from clawgs_store.emit import stdio
 from clawgs_store.emit.daemon import Daemon
 from clawgs_store.emit.instants import format_instant, parse_instant
 from clawgs_store.emit.models import Models
-from emit.protocol import SCHEMA, checked, cue, exchange, request, session, start_daemon
+from emit.protocol import SCHEMA, checked, cue, exchange, request, session, start_daemon, thoughts
+from transcripts import Claude
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
 MISSING = "nothing there"
@@ -111,6 +112,13 @@ def test_the_daemon_ends_quietly_with_its_input_or_its_output(box):
     daemon.stdout.close()
     daemon.stdin.write(GOOD + b"\n")
     assert (daemon.wait(30), daemon.stderr.read()) == (0, b"")
+
+
+def test_controls_and_direction_marks_are_escaped(box):
+    Claude().user("Fix \u202eyp.trac").save(box.home)
+    output = box.run("emit", "--stdio", input=json.dumps(request(0, session("a\x9b", tool="claude")))).stdout
+    assert output.isascii()
+    assert thoughts(json.loads(output.splitlines()[1])) == {"a\x9b": "Working on: Fix \u202eyp.trac"}
 
 
 def test_emit_needs_stdio(box):

@@ -44,6 +44,14 @@ def test_failures(box, args, status, message):
     assert (done.stdout, done.stderr[: len(message) + 7]) == ("", f"error: {message}")
 
 
+@pytest.mark.parametrize("flags", [[], ["--pretty", "--include-raw"]])
+def test_controls_and_direction_marks_are_escaped(box, flags):
+    task = "a\x1b\x7f\x9b2J\u202e\u2066\u200f\\\x85b"
+    output = box.run("extract", "--input", Claude().user(task).save(box.home), *flags).stdout
+    assert output.isascii() and "\x7f" not in output
+    assert json.loads(output)["snapshot"]["user_task"] == task
+
+
 def test_a_closed_pipe_is_no_failure(box):
     process = box.start("demo", "extract", stdin=subprocess.DEVNULL)
     process.stdout.close()
