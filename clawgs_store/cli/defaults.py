@@ -1,6 +1,7 @@
 import click
 
 from clawgs_store.cli.options import pretty_option
+from clawgs_store.emit import narration, protocol, settings
 
 EXAMPLES = """\b
 Examples:
@@ -12,8 +13,6 @@ Examples:
 @pretty_option
 def command(pretty: bool) -> None:
     """Print the default back end, model and prompts of emit."""
-    from clawgs_store.emit import narration, settings, wire
-
     backend = settings.named_backend() or settings.backend_for("")
     defaults = {
         "model": settings.default_models(backend)[0],
@@ -21,4 +20,4 @@ def command(pretty: bool) -> None:
         "agent_prompt": narration.AGENT_PROMPT,
         "terminal_prompt": narration.TERMINAL_PROMPT,
     }
-    click.echo(wire.encode(defaults, pretty))
+    click.echo(protocol.encode(defaults, pretty))

@@ -4,8 +4,10 @@ from typing import Any
 
 import click
 
-from clawgs_store.cli import demo_emit
 from clawgs_store.cli.extract import ToolChoice, checked_options, once, output_options, print_document
+from clawgs_store.cli.options import pretty_option
+from clawgs_store.emit.demo import exchange
+from clawgs_store.emit.protocol import encode
 
 
 @click.group(
@@ -34,4 +36,8 @@ def demo_extract(tool: str, pretty: bool, **limits: Any) -> None:
     print_document(to_json(document, pretty))
 
 
-command.add_command(demo_emit.command, "emit")
+@command.command("emit", epilog="\b\nExamples:\n  clawgs demo emit --pretty")
+@pretty_option
+def demo_emit(pretty: bool) -> None:
+    """Print one clawgs.emit.v2 exchange. It needs no agent, model or tmux."""
+    click.echo(encode(exchange(), pretty))

@@ -3,6 +3,8 @@ import sys
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.emit.daemon import Daemon
+from clawgs_store.emit.models import Models
 from clawgs_store.errors import ClawgsError
 
 EXAMPLES = """\b
@@ -19,9 +21,5 @@ def command(stdio: bool, db_path: str | None) -> None:
     """Answer a client's clawgs.emit.v2 requests with each session's thought and state."""
     if not stdio:
         raise ClawgsError("emit requires --stdio")
-    from clawgs_store.emit.daemon import running
-    from clawgs_store.emit.models import Models
-    from clawgs_store.emit.stdio import serve
-
-    with running(db_path, Models()) as daemon:
-        serve(daemon, sys.stdin.buffer, sys.stdout.buffer)
+    with Daemon(db_path, Models()) as daemon:
+        daemon.serve(sys.stdin.buffer, sys.stdout.buffer)

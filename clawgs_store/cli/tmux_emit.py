@@ -5,7 +5,12 @@ from functools import partial
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.emit import tmux_loop, wakeups
+from clawgs_store.emit.daemon import Daemon, write
+from clawgs_store.emit.models import Models
+from clawgs_store.emit.panes import Scanner
 from clawgs_store.errors import ClawgsError
+from clawgs_store.live.notify import socket_path
 
 LONGEST_INTERVAL_MS = 86_400_000
 
@@ -41,16 +46,10 @@ def command(
     """Report on every tmux pane, as a stream of clawgs.emit.v2 results."""
     if not 1 <= interval_ms <= LONGEST_INTERVAL_MS:
         raise ClawgsError(f"--interval-ms must be from 1 to {LONGEST_INTERVAL_MS}")
-    from clawgs_store.emit import stdio, tmux_loop, wakeups
-    from clawgs_store.emit.daemon import running
-    from clawgs_store.emit.models import Models
-    from clawgs_store.emit.tmux_scan import Scanner
-    from clawgs_store.live.notify import socket_path
-
     config = tmux_loop.config_from(config_json, model)
-    write = partial(tmux_loop.append_to_log, log) if log else partial(stdio.write, sys.stdout.buffer)
+    output = partial(tmux_loop.append_to_log, log) if log else partial(write, sys.stdout.buffer)
     with (
-        running(db_path, Models(url_is_enough=False)) as daemon,
+        Daemon(db_path, Models(url_is_enough=False)) as daemon,
         nullcontext() if once else wakeups.listening(socket_path(socket)) as listener,
     ):
-        tmux_loop.serve(daemon, Scanner(max_capture_lines), config, write, listener, interval_ms / 1000)
+        tmux_loop.serve(daemon, Scanner(max_capture_lines), config, output, listener, interval_ms / 1000)

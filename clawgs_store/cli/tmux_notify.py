@@ -1,6 +1,7 @@
 import click
 
 from clawgs_store.errors import ClawgsError
+from clawgs_store.live import notify
 
 EXAMPLES = """\b
 Examples:
@@ -13,8 +14,6 @@ Examples:
 @click.option("--socket", metavar="PATH", help="The socket that tmux-emit listens at.")
 def command(event: str, socket: str | None) -> None:
     """Ask a running tmux-emit to scan now."""
-    from clawgs_store.live import notify
-
     path = notify.socket_path(socket)
     try:
         notify.send(path, event)

@@ -16,7 +16,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from clawgs_store.emit.instants import SECOND
+from clawgs_store.emit.protocol import SECOND
 from clawgs_store.emit.settings import grok_binary, positive_setting, setting
 from clawgs_store.export.masking import mask
 from clawgs_store.utils.text import one_line, printable

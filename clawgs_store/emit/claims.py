@@ -1,4 +1,4 @@
-"""Which transcript belongs to which session.
+"""Decides which transcript belongs to which session.
 
 The surest evidence goes first: the agent that is known to run in the pane, then the agents that have registered in the
 session's folder, then the folder's newest files. Among several, the screen decides. Otherwise nothing is guessed.
@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.emit.folders import Folders, Place
-from clawgs_store.emit.reading import Reading, Version, version_of
-from clawgs_store.emit.screen import clean
-from clawgs_store.emit.wire import Session
+from clawgs_store.emit.narration import without_controls
+from clawgs_store.emit.protocol import Session
+from clawgs_store.emit.snapshot_cache import SnapshotCache, Version, version_of
 from clawgs_store.extract.types import Snapshot
 from clawgs_store.live import claude
 from clawgs_store.live.running import Running
@@ -38,7 +38,7 @@ class Choice(NamedTuple):
 
 class Claims:
     def __init__(self, db_path: str | None) -> None:
-        self._reading, self._folders, self._registry = Reading(db_path), Folders(), claude.ClaudeSessions()
+        self._cache, self._folders, self._registry = SnapshotCache(db_path), Folders(), claude.ClaudeSessions()
         self._claude_roots = AGENTS[claude.AGENT].roots(os.environ)
         self._paths_by_id: dict[str, str | None] = {}
         self._claims: dict[str, Choice] = {}
@@ -46,37 +46,39 @@ class Claims:
         # Each transcript's last holder and version. Until it changes, neither it nor an older one is passed on.
         self._holders: dict[str, tuple[str, Version | None]] = {}
 
-    def snapshots(self, sessions: list[Session], placed: Mapping[str, Running], started: float) -> dict[str, Snapshot]:
-        """By session id, for those that have a transcript. Waits are counted from `started`, a monotonic time."""
-        self._reading.begin_sync(started)
-        self._claims = self._claim(sessions, placed)
+    def snapshots(
+        self, sessions: list[Session], pane_agents: Mapping[str, Running], started: float
+    ) -> dict[str, Snapshot]:
+        """Return the snapshots that there are, by session id. Waits count from `started`, a monotonic time."""
+        self._cache.begin_sync(started)
+        self._claims = self._claim(sessions, pane_agents)
         self._screens = {session.session_id: session.replay_text for session in sessions}
         snapshots = {}
         for session in sessions:
             path = self._claims.get(session.session_id, Choice(None)).path
-            if path and (snapshot := self._reading.snapshot(session.family or "", path)):
+            if path and (snapshot := self._cache.snapshot(session.agent or "", path)):
                 snapshots[session.session_id] = snapshot
                 self._holders[path] = session.session_id, version_of(path)
         return snapshots
 
     def close(self) -> None:
-        self._reading.close()
+        self._cache.close()
 
-    def _claim(self, sessions: list[Session], placed: Mapping[str, Running]) -> dict[str, Choice]:
+    def _claim(self, sessions: list[Session], pane_agents: Mapping[str, Running]) -> dict[str, Choice]:
         claims, groups = {}, defaultdict(list)
         for session in sessions:
-            agent = placed.get(session.session_id)
+            agent = pane_agents.get(session.session_id)
             if agent and agent.session_id:
                 claims[session.session_id] = Choice(agent.transcript_path)
-            elif session.family in AGENTS and session.cwd and "\0" not in session.cwd:
-                groups[Place(session.family or "", (agent and agent.cwd) or session.cwd)].append(session)
+            elif session.agent in AGENTS and session.cwd and "\0" not in session.cwd:
+                groups[Place(session.agent or "", (agent and agent.cwd) or session.cwd)].append(session)
         self._folders.begin_sync(set(groups))
         registered = self._registered() if any(place.agent == claude.AGENT for place in groups) else {}
         taken = {choice.path for choice in claims.values()}
         for place, group in groups.items():
             here = registered.get(Place(place.agent, os.path.realpath(place.cwd)), []) if registered else []
             # In a pane that we could see into, a registered agent would have been found.
-            if here and not placed:
+            if here and not pane_agents:
                 claims |= self._among_agents(place, group, here)
             else:
                 claims |= self._among_files(place, group, taken | {choice.path for choice in here})
@@ -104,11 +106,11 @@ class Claims:
 
     def _among_files(self, place: Place, group: list[Session], taken: set[str | None]) -> dict[str, Choice]:
         ids = [session.session_id for session in group]
-        if self._reading.out_of_time:
+        if self._cache.out_of_time:
             return {id: self._claims[id] for id in ids if id in self._claims}
-        stirred = any(session.replay_text != self._screens.get(session.session_id) for session in group)
+        screen_changed = any(session.replay_text != self._screens.get(session.session_id) for session in group)
         held = [self._claims[id].path for id in ids if id in self._claims]
-        paths = [path for path in self._folders.transcripts(place, stirred) if path not in taken]
+        paths = [path for path in self._folders.transcripts(place, screen_changed) if path not in taken]
         paths = list(takewhile(lambda path: not self._was_left_by_another(path, ids), paths))
         files = [Choice(path) for rank, path in enumerate(paths) if rank < len(group) or path in held]
         if len(group) > 1:
@@ -123,7 +125,7 @@ class Claims:
         return holder is not None and holder[0] not in ids and holder[1] == version_of(path)
 
     def _tell_apart(self, place: Place, group: list[Session], choices: list[Choice]) -> dict[str, Choice]:
-        """A choice goes to the only session that shows it and no other. Failing that, an earlier claim stands."""
+        """Give each choice to the only session that shows it and no other. Failing that, an earlier claim stands."""
         shown = {session.session_id: self._shown_by(place, session, choices) for session in group}
         all_shown = [choice for found in shown.values() for choice in found]
         claims = {id: found[0] for id, found in shown.items() if len(found) == 1 and all_shown.count(found[0]) == 1}
@@ -135,17 +137,17 @@ class Claims:
 
     def _shown_by(self, place: Place, session: Session, choices: list[Choice]) -> list[Choice]:
         screen = _letters(session.replay_text[-SEARCHED_SCREEN:])
-        snapshots = ((choice, choice.path and self._reading.snapshot(place.agent, choice.path)) for choice in choices)
+        snapshots = ((choice, choice.path and self._cache.snapshot(place.agent, choice.path)) for choice in choices)
         return [choice for choice, snapshot in snapshots if snapshot and any(q in screen for q in _quotes(snapshot))]
 
 
 def _quotes(snapshot: Snapshot) -> list[str]:
-    """What an agent's screen is likely to show: the start of its task, and the end of its last words."""
+    """Return what an agent's screen is likely to show: the start of its task, and the end of its last words."""
     task, last_words = _letters(snapshot.user_task or ""), _letters(snapshot.awaiting_user_text or "")
     return [quote for quote in (task[:LONGEST_QUOTE], last_words[-LONGEST_QUOTE:]) if len(quote) >= SHORTEST_QUOTE]
 
 
 @lru_cache(maxsize=512)
 def _letters(text: str) -> str:
-    """A screen wraps lines, draws boxes around them and renders Markdown."""
-    return re.sub(r"[\W_]+", "", clean(text))
+    """Keep only letters and digits, since a screen wraps lines, draws boxes and renders Markdown."""
+    return re.sub(r"[\W_]+", "", without_controls(text))

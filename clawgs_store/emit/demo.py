@@ -5,9 +5,8 @@ from concurrent.futures import Future
 from msgspec.structs import replace
 
 from clawgs_store.emit.engine import Engine
-from clawgs_store.emit.instants import parse_instant
 from clawgs_store.emit.models import Models
-from clawgs_store.emit.wire import HELLO, Request, Session, usual_config
+from clawgs_store.emit.protocol import HELLO, Request, Session, cue_evidence, default_config, parse_instant
 from clawgs_store.extract.types import ActionCue, ActionCueConfidence, ActionCueKind, ActionCueSource, ActionCueStatus
 
 SCREEN = """\
@@ -29,13 +28,13 @@ class CannedModel(Models):
 
 
 def exchange() -> dict[str, object]:
-    kind = ActionCueKind.CommitReady
+    evidence = cue_evidence()["commit_ready"]
     cue = ActionCue(
-        kind=kind,
-        status=ActionCueStatus.Active,
-        source=ActionCueSource.Transcript,
-        confidence=ActionCueConfidence.Deterministic,
-        evidence=ActionCue.expected_evidence(kind),
+        ActionCueKind.CommitReady,
+        ActionCueStatus.Active,
+        ActionCueSource.Transcript,
+        ActionCueConfidence.Deterministic,
+        evidence,
     )
     session = Session(
         session_id="demo:codex:1",
@@ -50,7 +49,7 @@ def exchange() -> dict[str, object]:
         commit_candidate=True,
         action_cues=[cue],
     )
-    config = replace(usual_config(), agent_prompt="", terminal_prompt="")
+    config = replace(default_config(), agent_prompt="", terminal_prompt="")
     request = Request("sync", "demo-sync-1", parse_instant("2026-04-01T15:30:00Z"), config, [session])
     response = Engine("demo-stream").sync(request, {}, CannedModel())
     return {"demo": "emit", "hello": HELLO, "request": request, "response": response}

@@ -3,41 +3,41 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from clawgs_store.emit.memory import Memory
 from clawgs_store.emit.models import Models
-from clawgs_store.emit.turn import Sync, Turn
-from clawgs_store.emit.wire import Delta, Metrics, Request, Result, Session
+from clawgs_store.emit.protocol import Delta, Metrics, Request, Result, Session
+from clawgs_store.emit.tracking import TrackedSession
+from clawgs_store.emit.updates import Sync, Updater
 from clawgs_store.extract.types import Snapshot
 
 
 class Engine:
     def __init__(self, stream_id: str) -> None:
         self.stream_id = stream_id
-        self._memories: dict[str, Memory] = {}
-        # These outlive the memories: a client drops a number that it has seen, even after the session was away.
+        self._tracked: dict[str, TrackedSession] = {}
+        # These outlive the tracked sessions: a client drops a number that it has seen, even after the session was away.
         self._sequences: Counter[str] = Counter()
 
     def sync(self, request: Request, transcripts: Mapping[str, Snapshot], models: Models) -> Result:
-        """`transcripts` holds the snapshot of each session that has one, by id."""
+        """Answer a request. `transcripts` holds the snapshot of each session that has one, by id."""
         sync = Sync(request.now, request.config, self.stream_id, self._sequences, models)
 
         deltas = self._forget_missing(request.sessions)
-        neighbours = Counter((session.family, session.cwd) for session in request.sessions)
-        turns = []
+        neighbours = Counter((session.agent, session.cwd) for session in request.sessions)
+        updaters = []
         for session in request.sessions:
-            family = session.family
-            deltas.append(self._observe(session, request.now, bool(family) and neighbours[family, session.cwd] > 1))
-            turns.append(Turn(sync, self._memories[session.session_id], transcripts.get(session.session_id)))
-            turns[-1].begin()
+            ambiguous = bool(session.agent) and neighbours[session.agent, session.cwd] > 1
+            deltas.append(self._observe(session, request.now, ambiguous))
+            updaters.append(Updater(sync, self._tracked[session.session_id], transcripts.get(session.session_id)))
+            updaters[-1].begin()
         models.wait()
-        for turn in turns:
-            turn.finish()
+        for updater in updaters:
+            updater.finish()
         error = models.end_sync(sync.llm_calls, sync.errors)
         return Result(
             id=request.id,
             stream_instance_id=self.stream_id,
             session_deltas=deltas,
-            updates=[update for turn in turns for update in turn.updates],
+            updates=[update for updater in updaters for update in updater.updates],
             metrics=Metrics(
                 sessions_seen=len(request.sessions),
                 llm_calls=sync.llm_calls,
@@ -47,9 +47,9 @@ class Engine:
         )
 
     def _forget_missing(self, sessions: list[Session]) -> list[Delta]:
-        missing = sorted(self._memories.keys() - {session.session_id for session in sessions})
+        missing = sorted(self._tracked.keys() - {session.session_id for session in sessions})
         for session_id in missing:
-            self._memories.pop(session_id).drop_question()
+            self._tracked.pop(session_id).cancel_call()
         return [Delta(session_id=session_id, kind="removed") for session_id in missing]
 
     def _observe(self, session: Session, now: int, ambiguous: bool) -> Delta:
@@ -61,11 +61,11 @@ class Engine:
             cwd=session.cwd,
             transcript_ambiguous=ambiguous,
         )
-        if memory := self._memories.get(session.session_id):
-            delta.changed_fields = memory.observe(session)
+        if tracked := self._tracked.get(session.session_id):
+            delta.changed_fields = tracked.observe(session)
             delta.kind = "changed" if delta.changed_fields else "unchanged"
         else:
-            self._memories[session.session_id] = Memory.seeded(session, now)
+            self._tracked[session.session_id] = TrackedSession.from_client(session, now)
         if session.gone:
             delta.kind = "exited"
         return delta

@@ -1,4 +1,4 @@
-"""The last resort for finding a session's transcript: look at its folder. Looking is slow, so it waits for a reason."""
+"""Lists the transcripts of a working directory. That is slow, so it is done again only when something has changed."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.extract import discovery
 from clawgs_store.live import processes
 
-# While screens change, a folder is looked at again after this many times as long as the last look took.
+# While screens change, a folder is listed again after this many times as long as the last listing took.
 REST_FACTOR = 50
 
 
@@ -18,7 +18,7 @@ class Place(NamedTuple):
     cwd: str
 
 
-class _Look(NamedTuple):
+class _Listing(NamedTuple):
     paths: list[str]
     generation: int
     rest_until: float
@@ -60,25 +60,26 @@ def _modified(path: str) -> int | None:
 class Folders:
     def __init__(self) -> None:
         self._trees: dict[str, _Tree] = {}
-        self._looks: dict[Place, _Look] = {}
+        self._listings: dict[Place, _Listing] = {}
         self._scanners = {agent: processes.ProcessScanner() for agent in AGENTS}
         self._processes: dict[str, list[processes.AgentProcess]] = {}  # by agent, for one sync
 
     def begin_sync(self, places: set[Place]) -> None:
-        self._looks = {place: look for place, look in self._looks.items() if place in places}
+        self._listings = {place: listing for place, listing in self._listings.items() if place in places}
         self._processes = {}
         for agent in {place.agent for place in places}:
             if agent not in self._trees:
                 self._trees[agent] = _Tree(agent)
             self._trees[agent].check()
 
-    def transcripts(self, place: Place, stirred: bool) -> list[str]:
-        """Newest first. `stirred` says that a screen there has changed, as it does when an old session is resumed."""
-        look, generation, started = self._looks.get(place), self._trees[place.agent].generation, time.monotonic()
-        if not look or look.generation != generation or (stirred and started >= look.rest_until):
+    def transcripts(self, place: Place, screen_changed: bool) -> list[str]:
+        """List the transcripts, newest first. A changed screen may mean that an old session was resumed."""
+        listing, generation, started = self._listings.get(place), self._trees[place.agent].generation, time.monotonic()
+        if not listing or listing.generation != generation or (screen_changed and started >= listing.rest_until):
             paths = self._discover(place)
-            look = self._looks[place] = _Look(paths, generation, started + (time.monotonic() - started) * REST_FACTOR)
-        return look.paths
+            rest_until = started + (time.monotonic() - started) * REST_FACTOR
+            listing = self._listings[place] = _Listing(paths, generation, rest_until)
+        return listing.paths
 
     def _discover(self, place: Place) -> list[str]:
         found = [one for one in discovery.discover_candidates(place.cwd, place.agent) if one.is_main]

@@ -5,8 +5,7 @@ from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING
 
 from clawgs_store.emit import settings
-from clawgs_store.emit.instants import SECOND
-from clawgs_store.emit.wire import Config
+from clawgs_store.emit.protocol import SECOND, Config
 
 if TYPE_CHECKING:
     from clawgs_store.emit.backends import Caller

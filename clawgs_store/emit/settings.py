@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from clawgs_store.emit.wire import BACKEND_NAMES
+from clawgs_store.emit.protocol import BACKEND_NAMES
 
 MODEL_VARIABLES = ("SWIMMERS_THOUGHT_MODEL", "SWIMMERS_THOUGHT_MODEL_2", "SWIMMERS_THOUGHT_MODEL_3")
 

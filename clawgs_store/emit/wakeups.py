@@ -19,7 +19,7 @@ MOST_DRAINED = 10_000
 
 @contextmanager
 def listening(path: str) -> Iterator[socket.socket]:
-    """A datagram socket that only this user can reach. Its file is removed afterwards."""
+    """Listen on a datagram socket that only this user can reach, and remove its file afterwards."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         try:
             bound = _bind(listener, path)
@@ -35,7 +35,7 @@ def listening(path: str) -> Iterator[socket.socket]:
 
 
 def wait(listener: socket.socket, seconds: float) -> None:
-    """Until a datagram comes or the time is up. What a datagram says does not matter."""
+    """Wait until a datagram comes or the time is up. What a datagram says does not matter."""
     earliest = time.monotonic() + min(seconds, DEBOUNCE_SECONDS)
     select.select([listener], [], [], seconds)
     time.sleep(max(0, earliest - time.monotonic()))
@@ -51,7 +51,7 @@ def _bind(listener: socket.socket, path: str) -> os.stat_result:
     descriptor = os.open(folder, os.O_RDONLY)
     umask = os.umask(0o177)
     try:
-        _take_turns(descriptor)
+        _lock(descriptor)
         _remove_stale(path)
         listener.bind(path)
         return os.lstat(path)
@@ -60,8 +60,9 @@ def _bind(listener: socket.socket, path: str) -> os.stat_result:
         os.close(descriptor)
 
 
-def _take_turns(folder: int) -> None:
-    """Or two daemons that start together could each replace a stale socket. A shared folder may never come free."""
+def _lock(folder: int) -> None:
+    """Lock the socket's folder, or two daemons that start together could each replace a stale socket."""
+    # Go on after a second, since another user may hold the lock of a shared folder for good.
     for _ in range(100):
         with suppress(OSError):
             return fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)

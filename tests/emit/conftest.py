@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from clawgs_store.emit import reading
+from clawgs_store.emit import snapshot_cache
 from clawgs_store.emit.daemon import Daemon
 from clawgs_store.emit.models import Models
 from emit.protocol import reply_of, request
@@ -15,7 +15,7 @@ def sync(monkeypatch):
     """`sync(seconds, *sessions, **config)` asks a daemon in this process, which starts with the first call."""
     daemons = []
     for limit in ("SHORT_WAIT_SECONDS", "LONG_WAIT_SECONDS"):  # which a loaded machine could reach
-        monkeypatch.setattr(reading, limit, 30)
+        monkeypatch.setattr(snapshot_cache, limit, 30)
 
     def ask(seconds, *sessions, **config):
         if not daemons:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import jsonschema
 
-from clawgs_store.emit import stdio, wire
-from clawgs_store.extract.types import ActionCue
+from clawgs_store.emit.protocol import cue_evidence, encode
 from clawgs_store.system.shipped import shipped_path
 
 SCHEMA = jsonschema.Draft202012Validator(
@@ -24,7 +23,7 @@ def at(seconds):
 
 def cue(kind):
     fixed = {"status": "active", "source": "transcript", "confidence": "deterministic"}
-    return {"kind": kind, **fixed, "evidence": ActionCue.expected_evidence(kind)}
+    return {"kind": kind, **fixed, "evidence": cue_evidence()[kind]}
 
 
 def session(session_id="a", screen="$ ", **fields):
@@ -48,7 +47,7 @@ def checked(line):
 
 def reply_of(daemon, message):
     """From a `Daemon` in this process."""
-    return checked(wire.encode(stdio.answer(daemon, json.dumps(message).encode())))
+    return checked(encode(daemon.answer(json.dumps(message).encode())))
 
 
 def read_message(process, seconds=30):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clawgs_store.emit.screen import clean, novelty
+from clawgs_store.emit.narration import new_characters, without_controls
 from emit.protocol import BUSY_SCREEN, at, cue, session, thoughts
 
 WAITING = [cue("awaiting_user")]
@@ -19,11 +19,11 @@ ECHOED_WAIT = {"action_cues": WAITING, "thought_state": "sleeping", "rest_state"
     ],
 )
 def test_escape_sequences_are_no_part_of_a_screen(raw, cleaned):
-    assert clean(raw) == cleaned
+    assert without_controls(raw) == cleaned
 
 
 def test_novelty_counts_only_what_is_new():
-    assert novelty("start new words end", "start old end") == len("newwords")
+    assert new_characters("start new words end", "start old end") == len("newwords")
 
 
 def test_a_model_thought_carries_its_objective_and_cadence(sync, model):

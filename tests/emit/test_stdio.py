@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clawgs_store.emit import stdio
-from clawgs_store.emit.daemon import Daemon
-from clawgs_store.emit.instants import format_instant, parse_instant
+from clawgs_store.emit.daemon import MAX_LINE_BYTES, Daemon
 from clawgs_store.emit.models import Models
+from clawgs_store.emit.protocol import format_instant, parse_instant
 from emit.protocol import SCHEMA, checked, cue, exchange, request, session, start_daemon, thoughts
 from transcripts import Claude
 
@@ -23,7 +22,7 @@ MISSING = "nothing there"
 def replies_to(*lines):
     output = io.BytesIO()
     with closing(Daemon(None, Models())) as daemon:
-        stdio.serve(daemon, io.BytesIO(b"\n".join(lines)), output)
+        daemon.serve(io.BytesIO(b"\n".join(lines)), output)
     hello, *replies = map(checked, output.getvalue().splitlines())
     assert hello["type"] == "hello"
     return replies
@@ -61,7 +60,7 @@ GOOD = as_line(request(0, session()))
         (GOOD.replace(b"$ ", b"\xc3("), "invalid_json"),
         (b"\0", "invalid_json"),
         (b'{"type":"sync","id":"r","junk":' + b"[" * 100_000, "invalid_json"),
-        (GOOD.replace(b"$ ", b"x" * stdio.MAX_LINE_BYTES * 2), "invalid_json"),
+        (GOOD.replace(b"$ ", b"x" * MAX_LINE_BYTES * 2), "invalid_json"),
         (GOOD.replace(b"200000", b"%d" % 2**64), "invalid_request"),
         (GOOD.replace(b"09:00:00Z", b"09:00:00"), "invalid_request"),
         (GOOD.replace(b"06-10T", b"02-30T"), "invalid_request"),
@@ -74,7 +73,7 @@ def test_a_bad_line_gets_one_error_and_the_daemon_carries_on(line, code):
 
 
 def test_a_line_of_exactly_the_limit_is_answered():
-    assert replies_to(GOOD.ljust(stdio.MAX_LINE_BYTES), b"")[0]["type"] == "sync_result"
+    assert replies_to(GOOD.ljust(MAX_LINE_BYTES), b"")[0]["type"] == "sync_result"
 
 
 def test_a_file_saved_on_windows_is_answered():
@@ -126,7 +125,7 @@ def test_emit_needs_stdio(box):
 
 
 def test_hello_waits_for_no_slow_module():
-    script = "import sys, clawgs_store.emit.stdio, clawgs_store.cli.emit; print(*sys.modules)"
+    script = "import sys, clawgs_store.cli.emit; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert not loaded & {"httpx", "asyncio", "psutil", "sqlite_utils", "clawgs_store.export.masking", "clawgs_store.db"}
 

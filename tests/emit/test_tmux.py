@@ -14,8 +14,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from clawgs_store.emit import tmux_loop, tmux_scan, wakeups
-from clawgs_store.emit.instants import Instant
+from clawgs_store.emit import panes as pane_scan
+from clawgs_store.emit import tmux_loop, wakeups
+from clawgs_store.emit.protocol import Instant
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live import notify
 from clawgs_store.system.shipped import shipped_path
@@ -72,13 +73,13 @@ def test_no_server_means_no_panes(box, tmux):
 
 
 def test_every_pane_is_captured_in_the_c_locale(tmux, monkeypatch):
-    monkeypatch.setattr(tmux_scan, "PANES_PER_CALL", 9)
+    monkeypatch.setattr(pane_scan, "PANES_PER_CALL", 9)
     screens = [f"écran {number} " + "wraps " * 20 + "end" for number in range(16)]
     for screen in screens:
         open_pane(tmux, f"echo {screen}; exec sleep 600")
-    scanner = tmux_scan.Scanner(200)
+    scanner = pane_scan.Scanner(200)
     eventually(lambda: {one.replay_text for one in scanner.scan(Instant(0))[0]} == set(screens))
-    assert list(tmux_scan.capture(["%3", "%99", "%12"], 200)) == [screens[3], "", screens[12]]
+    assert list(pane_scan.capture(["%3", "%99", "%12"], 200)) == [screens[3], "", screens[12]]
 
 
 def test_a_pane_keeps_its_id_when_moved_and_exits_once(box, tmux):

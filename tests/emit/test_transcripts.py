@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from clawgs_store.emit import imports, reading
+from clawgs_store.emit import snapshot_cache
 from clawgs_store.extract import discovery
 from clawgs_store.extract.snapshots import Snapshots
 from emit.agents import register
@@ -185,7 +185,7 @@ def test_a_slow_read_holds_back_no_reply_and_arrives_later(box, sync, monkeypatc
     editing().save(box.home)
     release, read = threading.Event(), Snapshots.read
     monkeypatch.setattr(Snapshots, "read", lambda *args: release.wait(30) and read(*args))
-    monkeypatch.setattr(reading, limit, 0.1)
+    monkeypatch.setattr(snapshot_cache, limit, 0.1)
     assert list(thoughts(sync(0, CLAUDE, session("b", action_cues=[cue("awaiting_user")])))) == ["b"]
     release.set()
     assert eventually(lambda: thoughts(sync(1, CLAUDE))) == {"a": "Editing cart.py: fix the discount"}
@@ -195,10 +195,10 @@ def test_a_first_read_gets_the_long_wait_only_once(box, sync, monkeypatch):
     editing().save(box.home)
     release, read = threading.Event(), Snapshots.read
     monkeypatch.setattr(Snapshots, "read", lambda *args: (release.wait(10), read(*args))[1])
-    monkeypatch.setattr(reading.Reading, "out_of_time", False)
+    monkeypatch.setattr(snapshot_cache.SnapshotCache, "out_of_time", False)
     for seconds in (0, 30):
-        monkeypatch.setattr(reading, "SHORT_WAIT_SECONDS", 0)
-        monkeypatch.setattr(reading, "LONG_WAIT_SECONDS", seconds)
+        monkeypatch.setattr(snapshot_cache, "SHORT_WAIT_SECONDS", 0)
+        monkeypatch.setattr(snapshot_cache, "LONG_WAIT_SECONDS", seconds)
         assert sync(0, CLAUDE)["updates"] == []
     release.set()
 
@@ -264,7 +264,7 @@ def test_a_first_read_gets_the_long_wait_unless_an_import_is_under_way(box, sync
     editing().save(box.home)
     take_in()
     looked, replied, read = threading.Semaphore(0), threading.Event(), Snapshots.read
-    sees_import = imports.ImportDetector.sees_import
+    sees_import = snapshot_cache.SnapshotCache._sees_import
 
     def look(*args):
         verdict = sees_import(*args)
@@ -274,7 +274,7 @@ def test_a_first_read_gets_the_long_wait_unless_an_import_is_under_way(box, sync
     def slow_read(*args):
         looked.acquire(timeout=30)
         growing = editing(2, cwd="/srv/old") if grown == "another file" else editing()
-        growing.result("x" * imports.BULK_BYTES).save(box.home)
+        growing.result("x" * snapshot_cache.IMPORT_BYTES).save(box.home)
         take_in()
         while looked.acquire(blocking=False):
             pass
@@ -285,10 +285,10 @@ def test_a_first_read_gets_the_long_wait_unless_an_import_is_under_way(box, sync
             replied.wait(30)
         return read(*args)
 
-    monkeypatch.setattr(imports.ImportDetector, "sees_import", look)
+    monkeypatch.setattr(snapshot_cache.SnapshotCache, "_sees_import", look)
     monkeypatch.setattr(Snapshots, "read", slow_read)
-    monkeypatch.setattr(reading, "SHORT_WAIT_SECONDS", 0)
-    monkeypatch.setattr(reading, "LONG_WAIT_SECONDS", 600)
+    monkeypatch.setattr(snapshot_cache, "SHORT_WAIT_SECONDS", 0)
+    monkeypatch.setattr(snapshot_cache, "LONG_WAIT_SECONDS", 600)
     first = thoughts(sync(0, CLAUDE))
     replied.set()
     assert list(first) == ([] if grown == "another file" else ["a"])

@@ -1,19 +1,29 @@
 """The messages of `clawgs.emit.v2`. Fields are in output order, and a reply leaves out one that holds its default."""
 
+import re
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from clawgs_store import __version__
 from clawgs_store.agents import AGENTS
-from clawgs_store.emit.instants import Instant, format_instant, parse_instant
-from clawgs_store.extract.types import ActionCue, to_json
+from clawgs_store.extract.types import ActionCue, Document, to_json
+from clawgs_store.system.shipped import shipped_path
 
-PROTOCOL = "clawgs.emit.v2"
+HELLO = {"type": "hello", "protocol": "clawgs.emit.v2", "engine_version": __version__}
 LARGEST_COUNT = 2**64 - 1
 BACKEND_NAMES = {"openrouter": "openrouter"} | {
     name + suffix: "grok" for name in ("grok", "claude", "codex") for suffix in ("", "_cli", "-cli")
 }
+
+MILLISECOND = 1_000_000
+SECOND = 1000 * MILLISECOND
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST, _LATEST = -62_135_596_800 * SECOND, 253_402_300_800 * SECOND - 1  # The years 1 and 9999.
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d):([0-5]\d|60)(?:\.(\d+))?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 SessionState = Literal["idle", "busy", "error", "attention", "exited"]
@@ -22,6 +32,31 @@ ThoughtSource = Literal["carry_forward", "llm", "static_sleeping"]
 RestState = Literal["active", "drowsy", "sleeping", "deep_sleep"]
 CadenceTier = Literal["hot", "warm", "cold"]
 ErrorCode = Literal["invalid_json", "unknown_message_type", "invalid_request", "invalid_config", "internal_error"]
+
+
+class Instant(int):
+    """A time in nanoseconds since 1970. Clients send nanoseconds and get them back, which `datetime` cannot hold."""
+
+
+@lru_cache(maxsize=1024)
+def parse_instant(text: str) -> Instant:
+    match = _RFC_3339.fullmatch(text.upper())
+    if not match:
+        raise ValueError("Expected an RFC 3339 time with an offset")
+    minute, second, fraction, offset = match.groups("")
+    seconds = (datetime.fromisoformat(minute + offset) - _EPOCH) // timedelta(seconds=1) + int(second)
+    return Instant(seconds * SECOND + int(fraction[:9].ljust(9, "0")))
+
+
+def format_instant(instant: int) -> str:
+    """Write a time in UTC, with the fewest of 0, 3, 6 or 9 fraction digits that lose nothing."""
+    seconds, nanoseconds = divmod(min(max(instant, _EARLIEST), _LATEST), SECOND)
+    fraction = f".{nanoseconds:09}".removesuffix("000").removesuffix("000").removesuffix(".000")
+    return (_EPOCH + timedelta(seconds=seconds)).isoformat().replace("+00:00", f"{fraction}Z")
+
+
+def elapsed_ms(start: int, end: int) -> int:
+    return max(0, end - start) // MILLISECOND
 
 
 def _check_counts(*counts: int) -> None:
@@ -47,7 +82,7 @@ class Config(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         self.terminal_prompt = self.terminal_prompt and self.terminal_prompt.strip()
 
     def broken_rule(self) -> str | None:
-        """The first one, in words that start with the key's name."""
+        """Describe the first limit that the config breaks, in words that start with the key's name."""
         if len(self.model) > 200:
             return "model must be at most 200 characters"
         if self.backend and self.backend not in BACKEND_NAMES:
@@ -63,7 +98,7 @@ class Config(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         return None
 
 
-def usual_config() -> Config:
+def default_config() -> Config:
     return Config(enabled=True, model="", cadence_hot_ms=15_000, cadence_warm_ms=45_000, cadence_cold_ms=120_000)
 
 
@@ -94,12 +129,12 @@ class Session(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         return self.exited or self.state == "exited"
 
     @property
-    def family(self) -> str | None:
-        return family_of(self.tool or "")
+    def agent(self) -> str | None:
+        return agent_named(self.tool or "")
 
 
-def family_of(tool: str) -> str | None:
-    """The agent that a command or a display name such as `Claude Code` stands for."""
+def agent_named(tool: str) -> str | None:
+    """Return the agent that a command or a display name such as `Claude Code` stands for."""
     name = tool.lower()
     # A name as short as `pi` is part of too many others.
     return next((agent for agent in AGENTS if agent == name or (len(agent) > 2 and agent in name)), None)
@@ -113,25 +148,13 @@ class Request(msgspec.Struct, forbid_unknown_fields=True):
     sessions: list[Session]
 
 
-class _Output(msgspec.Struct, kw_only=True, omit_defaults=True):
-    pass
-
-
-class Hello(_Output, tag="hello"):
-    protocol: str
-    engine_version: str
-
-
-HELLO = Hello(PROTOCOL, __version__)
-
-
-class Error(_Output, kw_only=True, tag="error"):
+class Error(Document, kw_only=True, tag="error"):
     id: str | None = None
     code: ErrorCode
     message: str
 
 
-class Delta(_Output, kw_only=True):
+class Delta(Document, kw_only=True):
     session_id: str
     kind: Literal["started", "changed", "unchanged", "exited", "removed"]
     state: SessionState | None = None
@@ -141,21 +164,21 @@ class Delta(_Output, kw_only=True):
     transcript_ambiguous: bool = False
 
 
-class Timing(_Output, kw_only=True):
+class Timing(Document, kw_only=True):
     run_started_at: Instant
     run_finished_at: Instant | None = None
     run_elapsed_ms: int
     idle_elapsed_ms: int
 
 
-class Cadence(_Output, kw_only=True):
+class Cadence(Document, kw_only=True):
     cadence_tier: CadenceTier
     cadence_ms: int
     next_llm_eligible_at: Instant
     context_source: Literal["transcript", "terminal"]
 
 
-class Update(_Output, kw_only=True):
+class Update(Document, kw_only=True):
     session_id: str
     stream_instance_id: str
     emission_seq: int
@@ -175,14 +198,14 @@ class Update(_Output, kw_only=True):
     cues: Cadence
 
 
-class Metrics(_Output, kw_only=True):
+class Metrics(Document, kw_only=True):
     sessions_seen: int
     llm_calls: int
     suppressed: int
     last_backend_error: str | None = None
 
 
-class Result(_Output, kw_only=True, tag="sync_result"):
+class Result(Document, kw_only=True, tag="sync_result"):
     id: str
     stream_instance_id: str
     session_deltas: list[Delta] = []
@@ -209,29 +232,42 @@ def encode(message: object, pretty: bool = False) -> bytes:
     return to_json(message, pretty, format_instant).encode()
 
 
-def decode_request(line: bytes) -> Request | Error:
-    """The request, or the reply that rejects it."""
+class Rejected(Exception):
+    """A request cannot be answered. `reply` tells the client why."""
+
+    def __init__(self, code: ErrorCode, message: str, id: str | None = None) -> None:
+        self.reply = Error(id=id, code=code, message=message)
+
+
+def decode_request(line: bytes) -> Request:
+    """Parse and check a request, or raise `Rejected`."""
     try:
         request = _REQUEST.decode(line)
     except _UNREADABLE as error:
-        return _rejection(line, str(error))
+        raise _rejection(line, str(error)) from error
     if rule := request.config.broken_rule():
-        return Error(id=request.id, code="invalid_config", message=rule)
+        raise Rejected("invalid_config", rule, request.id)
     for session in request.sessions:
         for index, cue in enumerate(session.action_cues):
-            if not cue.is_valid():
-                place = f"session {session.session_id}: action_cues[{index}]"
-                return Error(
-                    id=request.id, code="invalid_request", message=f"{place} has wrong evidence for {cue.kind}"
-                )
+            if cue.evidence != cue_evidence()[cue.kind]:
+                message = f"session {session.session_id}: action_cues[{index}] has wrong evidence for {cue.kind}"
+                raise Rejected("invalid_request", message, request.id)
     return request
 
 
-def _rejection(line: bytes, fault: str) -> Error:
+def _rejection(line: bytes, fault: str) -> Rejected:
     try:
         envelope = msgspec.json.decode(line.decode(), type=_Envelope)
     except _UNREADABLE as error:
-        return Error(code="invalid_json", message=str(error))
+        return Rejected("invalid_json", str(error))
     if envelope.type != "sync":
-        return Error(id=envelope.id, code="unknown_message_type", message="The only type of request is sync")
-    return Error(id=envelope.id, code="invalid_request", message=fault[:500])
+        return Rejected("unknown_message_type", "The only type of request is sync", envelope.id)
+    return Rejected("invalid_request", fault[:500], envelope.id)
+
+
+@cache
+def cue_evidence() -> dict[str, list[str]]:
+    """Return the evidence that each kind of cue must carry, as the protocol's schema gives it."""
+    with open(shipped_path("references/clawgs.emit.v2.schema.json"), "rb") as file:
+        cues = [cue["properties"] for cue in msgspec.json.decode(file.read())["$defs"]["cue"]["oneOf"]]
+    return {cue["kind"]["const"]: cue["evidence"]["const"] for cue in cues}

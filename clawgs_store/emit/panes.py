@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from clawgs_store.emit.instants import Instant
-from clawgs_store.emit.wire import Session, family_of
+from clawgs_store.emit.protocol import Instant, Session, agent_named
 from clawgs_store.live.panes import PaneAgents
 from clawgs_store.live.running import Running
 from clawgs_store.system import tmux
@@ -17,7 +16,7 @@ SHELLS = {"", "sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh"}
 PANES_PER_CALL = 50
 
 
-class Seen(NamedTuple):
+class ScannedPane(NamedTuple):
     pane: tmux.Pane
     session: Session
 
@@ -25,15 +24,15 @@ class Seen(NamedTuple):
 class Scanner:
     def __init__(self, capture_lines: int) -> None:
         self._capture_lines, self._agents = capture_lines, PaneAgents()
-        self._seen: dict[str, Seen] = {}  # by pane id
+        self._seen: dict[str, ScannedPane] = {}  # by pane id
 
     def scan(self, now: Instant) -> tuple[list[Session], dict[str, Running]]:
-        """The sessions, those that have just ended last, and the agent that runs in each, by the session's id."""
+        """Return the sessions, with those that have just ended last, and the agent in each by the session's id."""
         panes = [pane for pane in tmux.list_panes() if not pane.dead]
         agents = self._agents.find(panes) if panes else {}
         screens = capture([pane.id for pane in panes], self._capture_lines)
         seen = {
-            pane.id: Seen(pane, self._describe(pane, screen, agents.get(pane.id), now))
+            pane.id: ScannedPane(pane, self._describe(pane, screen, agents.get(pane.id), now))
             for pane, screen in zip(panes, screens, strict=True)
         }
         sessions = [session for _, session in seen.values()]
@@ -47,7 +46,7 @@ class Scanner:
         return sessions, {seen[pane_id].session.session_id: agent for pane_id, agent in agents.items()}
 
     def _describe(self, pane: tmux.Pane, screen: str, agent: Running | None, now: Instant) -> Session:
-        tool = agent.agent if agent else family_of(pane.command)
+        tool = agent.agent if agent else agent_named(pane.command)
         session = Session(
             session_id=f"tmux:{pane.session}:{pane.window}.{pane.number}:{pane.id}",
             state="idle",
@@ -60,14 +59,12 @@ class Scanner:
             last_activity_at=now,
         )
         active = bool(tool)
+        before = self._seen.get(pane.id)
         # A new server numbers its panes from %0 again.
-        if (before := self._seen.get(pane.id)) and before.pane.pid == pane.pid:
+        if before and before.pane.pid == pane.pid:
             session.session_id = before.session.session_id  # whatever has been moved or renamed
-            active = (pane.path, pane.command, screen) != (
-                before.pane.path,
-                before.pane.command,
-                before.session.replay_text,
-            )
+            earlier = before.pane.path, before.pane.command, before.session.replay_text
+            active = (pane.path, pane.command, screen) != earlier
             if not active:
                 session.last_activity_at = before.session.last_activity_at
         if active or (not tool and pane.command.strip().lower() not in SHELLS):
@@ -76,7 +73,7 @@ class Scanner:
 
 
 def capture(pane_ids: list[str], lines: int) -> Iterator[str]:
-    """The screen of each pane, with `lines - 1` of its history. That of a pane that has just closed is empty."""
+    """Yield each pane's screen, with `lines - 1` of its history. That of a pane that has just closed is empty."""
     for start in range(0, len(pane_ids), PANES_PER_CALL):
         yield from _capture_together(pane_ids[start : start + PANES_PER_CALL], lines)
 

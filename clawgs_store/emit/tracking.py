@@ -4,17 +4,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from clawgs_store.emit.screen import clean
-from clawgs_store.emit.wire import RestState, Session, ThoughtSource, ThoughtState
+from clawgs_store.emit.narration import without_controls
+from clawgs_store.emit.protocol import RestState, Session, ThoughtSource, ThoughtState
 from clawgs_store.extract.types import ActionCue
 
 HISTORY_LENGTH = 3
 
 
-class Question(NamedTuple):
-    """A call, and what it was asked about."""
+class PendingCall(NamedTuple):
+    """A model call under way, and what it was asked about."""
 
-    call: Future[str]
+    future: Future[str]
     fingerprint: str | None
     screen: str
 
@@ -28,20 +28,22 @@ class Thought(NamedTuple):
 NO_THOUGHT = Thought(None, "holding", "carry_forward")
 
 
-class Facts(NamedTuple):
+class Signals(NamedTuple):
+    """What a client shows of a session beside its thought."""
+
     rest: RestState
     commit_candidate: bool
     cues: list[ActionCue]
 
 
 @dataclass(slots=True)
-class Memory:
+class TrackedSession:
     session: Session  # as last sent
     screen: str  # its text, cleaned
 
     # What the client shows.
     thought: Thought
-    facts: Facts
+    signals: Signals
     token_count: int
     has_spoken: bool = False
 
@@ -57,23 +59,23 @@ class Memory:
     run_end: int | None = None
 
     last_call: int | None = None
-    question: Question | None = None
+    call: PendingCall | None = None
     baseline: str = ""  # the screen that the last thought was about
     history: list[str] = field(default_factory=list)
 
     waiting_screen: str | None = None  # the screen when the wait for the user began
 
     @classmethod
-    def seeded(cls, session: Session, now: int) -> Self:
-        """Clients echo our updates, so a new process carries on from where the last one was."""
-        screen, thought_at = clean(session.replay_text), session.thought_updated_at
+    def from_client(cls, session: Session, now: int) -> Self:
+        """Start from what the client shows. It echoes our updates, so a new process carries on from the last one."""
+        screen, thought_at = without_controls(session.replay_text), session.thought_updated_at
         stable_since = now if thought_at is None else thought_at
         stopped = session.exited or session.rest_state in ("sleeping", "deep_sleep")
         return cls(
             session=session,
             screen=screen,
             thought=Thought(session.thought, session.thought_state, session.thought_source),
-            facts=Facts(session.rest_state, session.commit_candidate, session.action_cues),
+            signals=Signals(session.rest_state, session.commit_candidate, session.action_cues),
             token_count=session.token_count,
             fingerprint=session.objective_fingerprint,
             reported_fingerprint=session.objective_fingerprint,
@@ -87,9 +89,9 @@ class Memory:
         )
 
     def observe(self, session: Session) -> list[str]:
-        """Take in the session as it is now, and name the fields that changed."""
+        """Record the session as it is now, and name the fields that changed."""
         old = self.session
-        screen = self.screen if session.replay_text == old.replay_text else clean(session.replay_text)
+        screen = self.screen if session.replay_text == old.replay_text else without_controls(session.replay_text)
         changes = {
             "state": session.state != old.state,
             "exited": session.exited != old.exited,
@@ -108,8 +110,8 @@ class Memory:
         if self.run_end is None:
             self.run_end = now
 
-    def drop_question(self) -> None:
-        """Its answer would describe work that is over."""
-        if self.question:
-            self.question.call.cancel()
-        self.question = None
+    def cancel_call(self) -> None:
+        """Cancel the model call, whose answer would describe work that is over."""
+        if self.call:
+            self.call.future.cancel()
+        self.call = None
