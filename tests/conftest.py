@@ -7,6 +7,7 @@ import time
 import pytest
 from hypothesis import settings
 
+from real_agents import real  # noqa: F401
 from rows import assert_sound, take_in
 from sandbox import Sandbox
 
@@ -16,6 +17,13 @@ settings.load_profile("seeded")
 
 def pytest_report_header():
     return f"sqlite: {sqlite3.sqlite_version}"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real" in item.fixturenames:
+            item.add_marker(pytest.mark.real_agents)
 
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
