@@ -9,6 +9,7 @@ from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.pi import Pi
 
+# To add an agent, add it here. Of two that recognize one record, the earlier wins.
 AGENTS: dict[str, Agent] = {
     agent.name: agent
     for agent in [
@@ -20,10 +21,6 @@ AGENTS: dict[str, Agent] = {
 }
 
 
-def agent_of(records: Iterable[dict[str, Any]], among: Iterable[Agent] = AGENTS.values()) -> Agent | None:
-    """The writer of the first record that any agent recognizes."""
-    for record in records:
-        best = max(among, key=lambda agent: agent.recognizes(record))
-        if best.recognizes(record):
-            return best
-    return None
+def agent_of(records: Iterable[dict[str, Any]]) -> Agent | None:
+    """Return the writer of the first record that any agent recognizes."""
+    return next((agent for record in records for agent in AGENTS.values() if agent.recognizes(record)), None)

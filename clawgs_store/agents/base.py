@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from clawgs_store.errors import ClawgsError
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -26,10 +29,10 @@ class Database(Protocol):
     """An agent's own store of many sessions. Only the records that it gives are archived, never its files."""
 
     def versions(self) -> dict[str, str]:
-        """Each session's id, with a value that changes whenever its records do."""
+        """Return each session's id, with a value that changes whenever its records do."""
 
     def records(self, session_id: str) -> Iterable[tuple[str, Any]]:
-        """A session's records in order, each with a key that it keeps when it changes."""
+        """Return a session's records in order, each with a key that it keeps when it changes."""
 
     def close(self) -> None: ...
 
@@ -43,11 +46,21 @@ class Candidate(NamedTuple):
 
 
 class Agent(ABC):
+    """The light description of an agent: where its data is, and what can be done with it.
+
+    Every command loads every description, so one imports nothing slow, and its reader is loaded only on need.
+    """
+
     name: str
     title: str
-    # The files and folders of a root that are read, or '' for all of it. Nothing else in it is opened.
+    # The files and folders of a root that are read, as names or glob patterns, or '' for all of it.
     parts: tuple[str, ...]
-    process_names: tuple[str, ...]
+    reader_class: str  # As `module:Class`.
+    process_names: tuple[str, ...] = ()
+    # The command that reopens a session, if there is one. `{id}` is its id, and `{path}` its transcript's full path.
+    resumed_with: tuple[str, ...] = ()
+    # The keys of a record that hold an ISO time, by which `import --since` dates a file without reading all of it.
+    time_keys: tuple[str, ...] = ("timestamp",)
     # If not, a call with no result yet is running, and cannot be waiting for the person.
     asks_approval = True
     # Raise it when the reader's facts or state change. The agent's rows are then derived again from the archive.
@@ -55,23 +68,28 @@ class Agent(ABC):
 
     @abstractmethod
     def roots(self, env: Mapping[str, str]) -> list[str]:
-        """Where it keeps its files, given `HOME` and its own variables."""
+        """Return the folders where it keeps its files, given `HOME` and its own variables."""
 
     @abstractmethod
     def source(self, path: str) -> SourceFile | None:
-        """What this path, relative to a root, is. None for a file that is left alone."""
+        """Say what a path, relative to a root, is. Return None for a file that is left alone."""
 
-    @abstractmethod
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
-        """The reader for a source that is not opaque."""
+        """Load the reader for a source that is not opaque."""
+        return load_reader(self.reader_class)
 
-    @abstractmethod
-    def recognizes(self, record: dict[str, Any]) -> int:
-        """How surely it wrote this record: 0 for no sign, up to 5 for a header that only it writes."""
+    def recognizes(self, record: dict[str, Any]) -> bool:
+        """Say whether a record has a shape that only this agent writes.
 
-    @abstractmethod
+        It is asked about files that can be anything, so one common key, such as `message`, is not enough.
+        """
+        return False
+
     def resume_command(self, session_id: str, path: str) -> list[str]:
-        """The command that reopens a session, given its transcript's absolute path. It runs in the session's cwd."""
+        """Return the command that reopens a session from its working directory, or refuse if there is none."""
+        if not self.resumed_with:
+            raise ClawgsError(f"{self.title} has no command that resumes a session. Read it with `clawgs show`.")
+        return [word.format(id=session_id, path=path) for word in self.resumed_with]
 
     def records(self, document: Any) -> Iterable[tuple[str, Any]]:
         """Cut a document into records, each with a key that it keeps when the document is rewritten."""
@@ -82,23 +100,31 @@ class Agent(ABC):
         raise NotImplementedError
 
     def is_in_use(self, root: str) -> bool:
-        """Whether this machine's disk shows that it works from this root, though `roots` does not name it."""
+        """Say whether this machine's disk shows that it works from this root, though `roots` does not name it."""
         return False
 
     def commands_before_resume(self, session_id: str, path: str) -> list[list[str]]:
-        """What must run before `resume_command`, given the transcript's path relative to its root."""
+        """Return what must run before `resume_command`, given the transcript's path relative to its root."""
         return []
 
     def needed_to_resume(self, name: str) -> Iterable[str]:
-        """The shared files without which the agent does not find this transcript. Restore them if they are absent."""
+        """Name the shared files without which the agent does not find this transcript."""
         return ()
 
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
-        """The transcripts of sessions in a directory, which `cwds` spells in several ways."""
+        """Find the transcripts of sessions in a directory, which `cwds` spells in several ways."""
         return ()
 
 
+def load_reader(name: str) -> type[Reader[Any, Any]]:
+    """Import the class that `module:Class` names."""
+    module, _, class_name = name.partition(":")
+    reader: type[Reader[Any, Any]] = getattr(import_module(module), class_name)
+    return reader
+
+
 def root_from(env: Mapping[str, str], variable: str, folder_in_home: str) -> list[str]:
+    """Return the folder that a variable names, or else its default under `HOME`."""
     if env.get(variable):
         return [env[variable]]
     return [os.path.join(env["HOME"], folder_in_home)] if env.get("HOME") else []
@@ -109,7 +135,7 @@ def is_uuid(text: str) -> bool:
 
 
 def made_up_session_id(path: str) -> str:
-    """An id for a transcript that names none. Files of one name in different folders are different sessions."""
+    """Make an id for a transcript that names none. Files of one name in different folders are different sessions."""
     import zlib
 
     stem = os.path.basename(path).partition(".json")[0]

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Collection
 from stat import S_ISREG
+from typing import Any
 
-from clawgs_store.agents import AGENTS, agent_of
+from clawgs_store.agents import AGENTS
 from clawgs_store.agents.base import Candidate
 from clawgs_store.errors import ClawgsError
 from clawgs_store.extract.errors import os_error
@@ -29,12 +30,22 @@ def infer_tool_from_file(path: Path) -> AgentTool:
     try:
         # A look into a pipe would use up the lines that the snapshot needs.
         records = first_records(os.fspath(path)) if S_ISREG(os.stat(path).st_mode) else iter(())
-        agent = agent_of(records, [AGENTS[tool] for tool in AUTO_TOOLS])
+        tool = next(filter(None, map(_inferred_tool, records)), None)
     except OSError as error:
         raise ClawgsError(f"failed to open input file for tool inference: {path}: {os_error(error)}") from error
-    if not agent:
+    if not tool:
         raise ClawgsError(f"could not infer tool format from {path}. Pass --tool claude or --tool codex")
-    return AgentTool(agent.name)
+    return tool
+
+
+def _inferred_tool(record: dict[str, Any]) -> AgentTool | None:
+    """Apply the rules of `clawgs.v2`. They are looser than an import's, since the caller vouches for the file."""
+    if record.get("type") in ("session_meta", "response", "response_item", "event_msg"):
+        return AgentTool.Codex
+    if record.get("type") in ("user", "assistant") or "message" in record:
+        return AgentTool.Claude
+    is_early_codex = "record_type" in record or record.keys() >= {"id", "timestamp", "instructions"}
+    return AgentTool.Codex if "payload" in record or is_early_codex else None
 
 
 def discover_auto(cwd: Path) -> ResolvedInput:

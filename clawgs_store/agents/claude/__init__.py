@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, made_up_session_id, root_from
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -19,6 +19,8 @@ class Claude(Agent):
     title = "Claude Code"
     parts = ("projects", HISTORY, PASTES)
     process_names = ("claude",)
+    reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
+    resumed_with = ("claude", "--resume", "{id}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
         return root_from(env, "CLAUDE_CONFIG_DIR", ".claude")
@@ -44,19 +46,17 @@ class Claude(Agent):
         return None
 
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
-        if source.role == "side" and source.name == HISTORY:
-            from clawgs_store.agents.claude.history import HistoryReader
+        if source.role == "transcript":
+            return super().reader(source)
+        if source.name == HISTORY:
+            return load_reader("clawgs_store.agents.claude.history:HistoryReader")
+        return load_reader("clawgs_store.agents.claude.reader:SubagentMetaReader")
 
-            return HistoryReader
-        from clawgs_store.agents.claude.reader import ClaudeReader, SubagentMetaReader
-
-        return ClaudeReader if source.role == "transcript" else SubagentMetaReader
-
-    def recognizes(self, record: dict[str, Any]) -> int:
-        return 3 if record.get("type") in ("user", "assistant") else 2 if "message" in record else 0
-
-    def resume_command(self, session_id: str, path: str) -> list[str]:
-        return ["claude", "--resume", session_id]
+    def recognizes(self, record: dict[str, Any]) -> bool:
+        match record:
+            case {"type": "user" | "assistant" as role, "message": {"content": str() | list()} as message}:
+                return bool(message.get("role", role) == role)
+        return False
 
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
         from clawgs_store.agents.claude.discovery import candidates
@@ -65,7 +65,7 @@ class Claude(Agent):
 
 
 def session_folder(path: str) -> str | None:
-    """The `<session id>/` folder that a subagent's file or a spilled output is in."""
+    """Return the `<session id>/` folder that a subagent's file or an external output is in."""
     for marker in SESSION_FOLDERS:
         if marker in path:
             return path.partition(marker)[0]

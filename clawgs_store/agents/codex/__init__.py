@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, made_up_session_id, root_from
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
 
 TITLES = "session_index.jsonl"
+RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
 
 
 class Codex(Agent):
@@ -18,6 +19,8 @@ class Codex(Agent):
     title = "Codex"
     parts = ("sessions", "archived_sessions", TITLES)
     process_names = ("codex",)
+    reader_class = "clawgs_store.agents.codex.reader:CodexReader"
+    resumed_with = ("codex", "resume", "{id}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
         return root_from(env, "CODEX_HOME", ".codex")
@@ -32,18 +35,21 @@ class Codex(Agent):
         return SourceFile(name, session_id) if is_uuid(session_id) else SourceFile(path, made_up_session_id(path))
 
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
-        from clawgs_store.agents.codex.reader import CodexReader, TitleReader
+        if source.role == "transcript":
+            return super().reader(source)
+        return load_reader("clawgs_store.agents.codex.reader:TitleReader")
 
-        return CodexReader if source.role == "transcript" else TitleReader
-
-    def recognizes(self, record: dict[str, Any]) -> int:
-        if record.get("type") in ("session_meta", "response", "response_item", "event_msg"):
-            return 4
-        is_early_header = record.keys() >= {"id", "timestamp", "instructions"}
-        return 1 if "payload" in record or "record_type" in record or is_early_header else 0
-
-    def resume_command(self, session_id: str, path: str) -> list[str]:
-        return ["codex", "resume", session_id]
+    def recognizes(self, record: dict[str, Any]) -> bool:
+        match record:
+            case {"type": str(kind), "payload": dict()} if kind in RECORD_TYPES:
+                return True
+            case {"type": "compacted", "payload": {"message": str()}}:
+                return True
+            case {"type": "response", "payload": {"usage": {"input_tokens": _}}}:
+                return True
+            case {"id": str(session_id), "timestamp": _, "instructions": _}:  # The earliest releases' header.
+                return is_uuid(session_id)
+        return record == {"record_type": "state"}
 
     def commands_before_resume(self, session_id: str, path: str) -> list[list[str]]:
         return [["codex", "unarchive", session_id]] if path.startswith("archived_sessions/") else []

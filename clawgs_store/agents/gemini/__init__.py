@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clawgs_store.agents.base import Agent, Candidate, SourceFile
+from clawgs_store.agents.base import Agent, Candidate, SourceFile, load_reader
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 # No transcript names its working directory. These two files do.
 PROJECT_ROOT, PROJECTS = ".project_root", "projects.json"
 OUTPUTS = "tool-outputs"
-OPERATIONS = frozenset({"$set", "$rewindTo", "$patch"})
 
 
 class Gemini(Agent):
@@ -22,6 +21,9 @@ class Gemini(Agent):
     title = "Gemini CLI"
     parts = ("tmp", PROJECTS)
     process_names = ("gemini",)
+    reader_class = "clawgs_store.agents.gemini.reader:GeminiReader"
+    resumed_with = ("gemini", "--resume", "{id}")
+    time_keys = ("timestamp", "lastUpdated")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
         if not (home := env.get("GEMINI_CLI_HOME") or env.get("HOME")):
@@ -45,21 +47,29 @@ class Gemini(Agent):
         return SourceFile(path, _family(path, named), format="document" if suffix == "json" else "lines")
 
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
-        from clawgs_store.agents.gemini.projects import ProjectRootReader, ProjectsReader
-        from clawgs_store.agents.gemini.reader import GeminiReader
-
         if source.role == "transcript":
-            return GeminiReader
-        return ProjectRootReader if source.format == "text" else ProjectsReader
+            return super().reader(source)
+        name = "ProjectRootReader" if source.format == "text" else "ProjectsReader"
+        return load_reader(f"clawgs_store.agents.gemini.projects:{name}")
 
-    def recognizes(self, record: dict[str, Any]) -> int:
-        if record.keys() >= {"sessionId", "projectHash"}:
-            return 5
-        is_message = record.get("type") in ("user", "gemini") and record.keys() >= {"id", "timestamp", "content"}
-        return 4 if (is_message and "message" not in record) or not OPERATIONS.isdisjoint(record) else 0
+    def recognizes(self, record: dict[str, Any]) -> bool:
+        match record:
+            case {"sessionId": str(), "projectHash": str()} | {"$rewindTo": str()} | {"$patch": {"updates": list()}}:
+                return True
+            case {"$set": {"lastUpdated": str()} | {"messages": list()} | {"summary": str()}}:
+                return len(record) == 1
+            case {"type": "gemini", "id": str(), "timestamp": str(), "content": _}:
+                return True
+            case {"type": "user", "id": str(), "timestamp": str(), "content": [{"text": str()}, *_]}:
+                return True
+        return False
 
-    def resume_command(self, session_id: str, path: str) -> list[str]:
-        return ["gemini", "--resume", session_id]
+    def records(self, document: Any) -> Iterable[tuple[str, Any]]:
+        match document:
+            case {"messages": list(messages), **header}:
+                header.pop("lastUpdated", None)  # It changes with every rewrite.
+                return [("", header), *((_key_of(message, index), message) for index, message in enumerate(messages))]
+        return super().records(document)
 
     def needed_to_resume(self, name: str) -> Iterable[str]:
         # The CLI finds its folder by this mark, and mends `projects.json` itself.
@@ -72,18 +82,22 @@ class Gemini(Agent):
 
 
 def project_folder(path: str) -> str:
-    """The `tmp/<project>` that a session's file is in."""
+    """Return the `tmp/<project>` that a session's file is in."""
     above_chats, marker, _ = f"/{path}".rpartition("/chats/")
     return (above_chats if marker else f"/{path}".rpartition(f"/{OUTPUTS}/")[0])[1:]
 
 
 def hashed_folder(cwd: str) -> str:
-    """The folder that early releases gave a directory."""
+    """Return the folder that early releases gave a directory."""
     from hashlib import sha256
 
     return f"tmp/{sha256(cwd.encode(errors='replace')).hexdigest()}"
 
 
+def _key_of(message: Any, index: int) -> str:
+    return str(message["id"]) if isinstance(message, dict) and message.get("id") else f"#{index}"
+
+
 def _family(path: str, session_id: str) -> str:
-    """What all of a session's files have in common: a main transcript's name holds only the start of the id."""
+    """Return an id that all of a session's files share. A main transcript's name holds only the start of its own."""
     return f"{session_id[:8]}-{os.path.basename(project_folder(path))}"

@@ -1,16 +1,11 @@
 """Pi: `--<cwd>--/<time>_<id>.jsonl` in its sessions folder, or `<time>_<id>.jsonl` in one that the user named."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, made_up_session_id, root_from
-
-if TYPE_CHECKING:
-    from clawgs_store.agents.reader import Reader
 
 # In a working directory that keeps its own sessions, as a crew worker's home does.
 OWN_SESSIONS = ".pi/sessions"
@@ -22,6 +17,9 @@ class Pi(Agent):
     parts = ("",)  # A root is a sessions folder itself, since those can be anywhere.
     asks_approval = False
     process_names = ("pi",)
+    reader_class = "clawgs_store.agents.pi.reader:PiReader"
+    # Given the id of a session from another folder, Pi offers a fork instead.
+    resumed_with = ("pi", "--session", "{path}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
         def expanded(path: str) -> str:
@@ -38,19 +36,13 @@ class Pi(Agent):
     def source(self, path: str) -> SourceFile | None:
         return SourceFile(path, id_in_name(path) or made_up_session_id(path)) if path.endswith(".jsonl") else None
 
-    def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
-        from clawgs_store.agents.pi.reader import PiReader
-
-        return PiReader
-
-    def recognizes(self, record: dict[str, Any]) -> int:
-        if record.get("type") == "session" and record.keys() >= {"id", "cwd"}:
-            return 5
-        return 3 if record.get("type") == "message" and isinstance(record.get("message"), dict) else 0
-
-    def resume_command(self, session_id: str, path: str) -> list[str]:
-        # Given the id of a session from another folder, Pi offers a fork instead.
-        return ["pi", "--session", path]
+    def recognizes(self, record: dict[str, Any]) -> bool:
+        match record:
+            case {"type": "session", "version": int(), "id": str(), "cwd": str()}:
+                return True
+            case {"type": "message", "timestamp": str(), "message": {"role": str(role)}}:
+                return role in ("user", "assistant", "toolResult", "bashExecution", "system", "custom", "hookMessage")
+        return False
 
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
         from clawgs_store.agents.pi.discovery import candidates
@@ -59,7 +51,7 @@ class Pi(Agent):
 
 
 def id_in_name(path: str) -> str:
-    """Usually the session's id, but old releases and Clawa put another there. The header decides."""
+    """Return the id in a file's name. Old releases and Clawa put another there than the header's, which decides."""
     return os.path.basename(path).removesuffix(".jsonl").partition("Z_")[2]
 
 
