@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from clawgs_store.history import search as search
 
 _EXPORTS = {
-    "errors": "ClawgsError StoreError",
+    "errors": "ClawgsError StoreError UnknownEvent",
     "history": "History connect search",
     "extract.library": "extract extract_jsonl_str",
     "extract.discovery": """resolve_input infer_tool_from_file discover_auto discover_for_tool

@@ -11,3 +11,7 @@ class StoreError(ClawgsError):
 
 class BadValue(ClawgsError, ValueError):
     """A date, a choice or a limit is not one that we take. The command line exits 2, as for any misused option."""
+
+
+class UnknownEvent(ClawgsError):
+    """The event is gone, or is not in the session that was named. Its id never comes to name other text."""

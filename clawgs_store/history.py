@@ -1,6 +1,7 @@
 """The one way into the store, for the terminal, the pages and notebooks: plain values in, results and notes out.
 
 A method here only builds its filters, calls a report and adds the notes. The work belongs in `reports/` or `search/`.
+What takes longer to load than a search takes to run, such as masking and sqlite-utils, is imported where it is used.
 """
 
 import os
@@ -8,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, tzinfo
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
@@ -17,7 +18,9 @@ from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.live.on_demand import refresh_on_first_read
 from clawgs_store.reports import listing, notes, session_ids, usage, user_sql
-from clawgs_store.reports.listing import EVENT_TYPES, Filters, Session
+from clawgs_store.reports.conversation import Conversation, Event, View, session_of
+from clawgs_store.reports.functions import source_record
+from clawgs_store.reports.listing import EVENT_TYPES, Filters
 from clawgs_store.search import engine
 from clawgs_store.search.hits import SNIPPET_WIDTH
 from clawgs_store.search.words import Mode
@@ -143,10 +146,30 @@ class History:
             found = listing.list_sessions(self.db, filters, file=path, fold=fold, limit=_limit(limit), offset=offset)
             return found._replace(notes=notes.about(self.db, filters, not found.total))
 
-    def session(self, session: str) -> Session:
-        """Get a session's row of `sessions`."""
-        session_id = session_ids.resolve(self.db, session)
-        return listing.sessions_by_id(self.db, [session_id])[session_id]
+    def conversation(self, session: str, *, view: View = "all", copies: bool = False) -> Conversation:
+        """Open a session for reading. The `view` 'turns' has only the prompts and the final answers."""
+        view = require_among("view", view, get_args(View))
+        return Conversation(self.db, session_ids.resolve(self.db, session), view, copies)
+
+    def event(self, event_id: int) -> Event:
+        """Get one event, or raise `UnknownEvent` if it is gone."""
+        return Conversation(self.db, session_of(self.db, event_id)).by_id([event_id])[0]
+
+    def source(self, event_id: int) -> str:
+        """Get the JSON record that an event came from, as the agent wrote it."""
+        return source_record(self.db, self.event(event_id)["id"]) or ""
+
+    def find(self, session: str, words: str, *, mode: Mode = "words") -> list[int]:
+        """List the ids of a session's events that match, in reading order."""
+        return engine.find(self.db, session_ids.resolve(self.db, session), words, mode=mode)
+
+    def projects(self) -> list[listing.Project]:
+        """List the projects, the latest first."""
+        return listing.projects(self.db)
+
+    def extent(self) -> listing.Extent:
+        """Count the sessions, and get the times at which the history starts and ends."""
+        return listing.extent(self.db)
 
     def short_id(self, session_id: str) -> str:
         """Get the shortest start of an id that names its session."""
@@ -161,9 +184,43 @@ class History:
             report.notes += notes.about(self.db, filters, not report.parts)
             return report
 
+    def export(
+        self,
+        session: str,
+        output: str | os.PathLike[str] | BinaryIO,
+        *,
+        format: str = "markdown",
+        view: View = "all",
+        copies: bool = False,
+        subagents: bool = False,
+        mask: bool = True,
+        replace: bool = False,
+    ) -> list[str]:
+        """Write a session to a path or an open file as 'markdown' or 'json', and return notes."""
+        from clawgs_store.export.session import write_session
+
+        with self.db.reading():
+            conversation = self.conversation(session, view=view, copies=copies)
+            return write_session(conversation, output, format, subagents, mask, replace)
+
+    def export_tables(
+        self,
+        folder: str | os.PathLike[str],
+        tables: Iterable[str] = (),
+        *,
+        mask: bool = True,
+        replace: bool = False,
+        project: StorePath = None,
+        session: str | None = None,
+    ) -> tuple[dict[str, int], list[str]]:
+        """Write these tables, or all, as Parquet. Return the number of rows in each, and notes."""
+        from clawgs_store.export.parquet import write_tables
+
+        return write_tables(self.db, folder, tables, self.filters(project=project, session=session), mask, replace)
+
     def database(self) -> "Database":
         """Open the store again as a read-only sqlite-utils `Database`, with our SQL functions."""
-        from clawgs_store.reports.database import StoreDatabase  # sqlite-utils takes longer to load than a search.
+        from clawgs_store.reports.database import StoreDatabase
 
         return StoreDatabase(self._for_queries(), execute_plugins=False)
 

@@ -1,21 +1,16 @@
 """`clawgs export`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from clawgs_store.cli.options import complete_project, complete_session, db_option
-from clawgs_store.errors import ClawgsError
+from clawgs_store.cli.output import note
+from clawgs_store.cli.reading import open_history
 from clawgs_store.export.columns import TABLES
-from clawgs_store.reports.session_ids import resolve
-
-if TYPE_CHECKING:
-    from clawgs_store.db.connection import Store
-    from clawgs_store.export.masker import Masker
+from clawgs_store.utils.text import counted, printable
 
 SUFFIXES = {".json": "json", ".parquet": "parquet"}
 
@@ -73,20 +68,17 @@ def command(
 
     Secrets are masked. Masking knows them by shape and by label, so read an export before you share it.
     """
-    from clawgs_store.cli.output import note
-    from clawgs_store.cli.store import current_store
-    from clawgs_store.export.masker import Masker
-    from clawgs_store.utils.text import counted
-
     output = None if str(output) == "-" else output
     kind = kind or SUFFIXES.get(output.suffix.lower() if output else "", "markdown")
-    masker = Masker(not no_mask, for_display=kind == "markdown")
+    options: dict[str, Any] = {"mask": not no_mask, "replace": force}
     if kind == "parquet":
         if turns or copies:
             raise click.UsageError("--turns and --copies are for Markdown and JSON.")
         if not output:
             raise click.UsageError("Parquet needs a folder. Name one with -o.")
-        _export_tables(db_path, session, project, tables, masker, output, force)
+        history = open_history(db_path)
+        rows, notes = history.export_tables(output, tables, project=project, session=session, **options)
+        print(printable(f"Wrote {counted(sum(rows.values()), 'row')} of {counted(len(rows), 'table')} to {output}."))
     else:
         if project is not None or tables:
             raise click.UsageError("--project and --table need --format parquet.")
@@ -94,60 +86,6 @@ def command(
             raise click.UsageError("name a session, or export all with --format parquet -o FOLDER.")
         if turns and copies:
             raise click.UsageError("--turns and --copies do not go together.")
-        db = current_store(db_path)
-        with db.reading():
-            _export_session(db, _chosen(db, session, subagents, copies), kind, turns, copies, masker, output, force)
-    note("Secrets were not masked." if no_mask else f"Masked {counted(masker.count, 'secret')}.")
-
-
-def _chosen(db: Store, typed: str, subagents: bool, copies: bool) -> list[str]:
-    """The sessions to write. Says what that leaves out."""
-    from clawgs_store.cli.output import note
-    from clawgs_store.reports import listing
-    from clawgs_store.utils.text import counted
-
-    session_id, *helpers = listing.family(db, resolve(db, typed))
-    if helpers and not subagents:
-        note(f"Left out {counted(len(helpers), 'subagent')}; --subagents adds them.")
-    if not copies and listing.sessions_by_id(db, [session_id])[session_id]["forked_from"]:
-        note("This is a fork. --copies adds any history that it copied from another session.")
-    return [session_id, *helpers] if subagents else [session_id]
-
-
-def _export_session(
-    db: Store, ids: list[str], kind: str, turns: bool, copies: bool, masker: Masker, output: Path | None, force: bool
-) -> None:
-    from clawgs_store.export import destination, markdown, session
-
-    parts = session.read(
-        db, ids, masker, "turns" if turns else "all", copies, None if kind == "json" else markdown.COLUMNS
-    )
-    pieces = session.as_json(parts, masker) if kind == "json" else markdown.as_markdown(parts)
-    if output:
-        destination.write_file(output, pieces, force)
-    else:
-        sys.stdout.buffer.writelines(map(str.encode, pieces))
-        sys.stdout.flush()
-
-
-def _export_tables(
-    db_path: str | None,
-    session: str | None,
-    project: str | None,
-    tables: tuple[str, ...],
-    masker: Masker,
-    folder: Path,
-    force: bool,
-) -> None:
-    from clawgs_store.cli.store import current_store, note_left_out_history
-    from clawgs_store.export.parquet import write_tables
-    from clawgs_store.reports import listing
-    from clawgs_store.utils.text import counted, printable
-
-    db = current_store(db_path)
-    if project is not None and not (project and listing.projects_named(db, project)):
-        raise ClawgsError(f"no session belongs to a project called {project!r}. `clawgs sessions` lists them.")
-    filters = listing.Filters(project=project, session_id=None if session is None else resolve(db, session))
-    counts = write_tables(db, folder, dict.fromkeys(tables or TABLES), filters, masker, force)
-    print(printable(f"Wrote {counted(sum(counts.values()), 'row')} of {counted(len(counts), 'table')} to {folder}."))
-    note_left_out_history(db)
+        options |= {"format": kind, "view": "turns" if turns else "all", "copies": copies, "subagents": subagents}
+        notes = open_history(db_path).export(session, output or sys.stdout.buffer, **options)
+    note(*notes)

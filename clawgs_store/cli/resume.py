@@ -4,7 +4,12 @@ import os
 
 import click
 
+from clawgs_store.archive.session_files import resolve_archived
 from clawgs_store.cli.options import complete_session, db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import current_store
+from clawgs_store.maintenance import restore, resume
+from clawgs_store.utils.text import counted, printable
 
 
 @click.command(
@@ -19,13 +24,6 @@ Examples:
 @db_option
 def command(session: str, only_print: bool, db_path: str | None) -> None:
     """Reopen a session in its agent and its folder, restoring its files if they are gone."""
-    from clawgs_store.archive.session_files import resolve_archived
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import current_store
-    from clawgs_store.errors import ClawgsError
-    from clawgs_store.maintenance import restore, resume
-    from clawgs_store.utils.text import counted, printable
-
     db = current_store(db_path)
     with db.reading():
         plan = resume.plan(db, resolve_archived(db, session), os.environ)
@@ -34,8 +32,7 @@ def command(session: str, only_print: bool, db_path: str | None) -> None:
             if any(item.state == "absent" for item in plan.items):
                 note(f"Its files are gone, so run `clawgs restore {session}` first.")
             return
-        if obstacle := resume.obstacle(plan):
-            raise ClawgsError(obstacle)
+        resume.require_runnable(plan)
         restore.refuse_differences([item for item in plan.items if not item.file["session_id"]])
         for item in plan.items:
             if item.state == "different":

@@ -1,6 +1,7 @@
 """`clawgs show`."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -10,19 +11,15 @@ import click
 from clawgs_store.cli import reading
 from clawgs_store.cli.options import complete_session, db_option, json_option
 from clawgs_store.cli.output import note, print_json, styled
-from clawgs_store.cli.store import current_store
 from clawgs_store.cli.transcript import Printer, outline_lines
-from clawgs_store.db.connection import Store
 from clawgs_store.history import History
-from clawgs_store.reports import conversation, listing
-from clawgs_store.reports.conversation import Event, View
-from clawgs_store.reports.session_ids import UnknownSession, resolve, short_id
-from clawgs_store.search.engine import find
+from clawgs_store.reports.conversation import Conversation, Event
+from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.search.words import Query
 from clawgs_store.utils.text import counted, single_line
 
-COUNT = click.IntRange(1, 2**31)
-RELATIVES_SHOWN = 10
+COUNT = click.IntRange(0, 2**31)
+SUBAGENTS_SHOWN = 10
 
 
 @click.command(
@@ -40,12 +37,10 @@ Examples:
 @click.option("--turns", is_flag=True, help="Only the prompts and the final answers.")
 @click.option("--find", "words", metavar="WORDS", help="Only the events that match, and those around them.")
 @click.option("--around", type=int, metavar="EVENT", help="Only this event and those around it.")
-@click.option(
-    "-C", "--context", type=click.IntRange(0, 2**31), default=3, metavar="N", help="Events on each side of a hit (3)."
-)
+@click.option("-C", "--context", type=COUNT, default=3, metavar="N", help="Events on each side of a hit (3).")
 @click.option("--from", "start", type=int, metavar="EVENT", help="Start at this event.")
-@click.option("--last", type=COUNT, metavar="N", help="Only the last N events.")
-@click.option("-n", "--limit", type=COUNT, metavar="N", help="At most N events.")
+@click.option("--last", type=click.IntRange(1, 2**31), metavar="N", help="Only the last N events.")
+@click.option("-n", "--limit", type=COUNT, metavar="N", help="At most N events. 0 is all.")
 @click.option("--full", is_flag=True, help="Do not fold thinking, tool calls and injected text.")
 @json_option
 @db_option
@@ -67,67 +62,60 @@ def command(
 
     ID is the start of a session's id, or an event's number as `search` and `--outline` give it in brackets.
     """
-    if sum(part is not None for part in (outline or None, words, around, start, last)) > 1:
+    parts = [part for part in (outline or None, words, around, start, last) if part is not None]
+    if len(parts) > 1:
         raise click.UsageError("give only one of --outline, --find, --around, --from and --last.")
-    db = current_store(db_path)
-    session_id, named_event = _identify(db, id)
+    history = reading.open_history(db_path)
+    session_id, named_event = _identify(history, id)
+    conversation = history.conversation(session_id, view="turns" if turns else "all")
+    around, limit = around if parts else named_event, limit or None
+    focus: list[int] = []
+    events: Iterable[Event]
     if outline:
-        marks = conversation.outline(db, session_id)[:limit]
-        if as_json:
-            print_json(mark._asdict() for mark in marks)
-        else:
-            _page(chain(_header(db, session_id), outline_lines(marks)))
-        return
-    view: View = "turns" if turns else "all"
-    if (around, words, start, last) == (None, None, None, None):
-        around = named_event
-    focus = find(db, session_id, words) if words is not None else [] if around is None else [around]
+        events = conversation.outline()
+    elif last:
+        events = conversation.last_page(limit=last).events
+    elif words is None and around is None:
+        events = conversation.events(start)
+    else:
+        focus = [around] if around is not None else history.find(session_id, words or "")
+        # Or a small limit would end before the first hit.
+        events = conversation.near(focus, min(context, limit // 2) if limit else context)
     if words is not None and not focus:
         note(f"No event of this session matches. `clawgs search --session {id}` covers subagents, and has --substring.")
-    events: Iterable[Event]
-    if words is not None or focus:
-        # Or a small limit would end before the first hit.
-        context = min(context, limit // 2) if limit else context
-        events = conversation.near(db, session_id, focus, context, view)
-    elif last:
-        events = conversation.page(db, session_id, last=True, limit=last, view=view).events
-    else:
-        events = conversation.stream(db, session_id, start=start, view=view)
     events = islice(events, limit)
     # A wrong event fails here, before anything is printed.
     events = chain(list(islice(events, 1)), events)
     if as_json:
         print_json(events)
     else:
-        printer = Printer(db, full, set(focus), Query(words) if words else None)
-        _page(chain(_header(db, session_id), printer.lines(events)))
+        printer = Printer(conversation, full, set(focus), Query(words) if words else None)
+        _page(chain(_header(history, conversation), outline_lines(events) if outline else printer.lines(events)))
 
 
-def _identify(db: Store, typed: str) -> tuple[str, int | None]:
-    """The session that an id names, and the event if it names one. An event's number has nine digits or more."""
+def _identify(history: History, typed: str) -> tuple[str, int | None]:
+    """Find the session that an id names, and the event if it names one. An event's number has nine digits or more."""
     try:
-        return resolve(db, typed), None
+        return history.conversation(typed).session_id, None
     except UnknownSession:
-        number = typed.strip("[]")
-        if not number.isdecimal() or not 9 <= len(number) <= 19:
+        if not re.fullmatch("[0-9]{9,19}", typed.strip("[]")):
             raise
-        return conversation.session_of(db, int(number)), int(number)
+        event = history.event(int(typed.strip("[]")))
+        return event["session_id"], event["id"]
 
 
-def _header(db: Store, session_id: str) -> Iterator[str]:
-    relatives = listing.sessions_by_id(db, listing.family(db, session_id))
-    session = relatives.pop(session_id)
-    yield from reading.heading(History(db), session, counted(session["prompt_count"], "prompt"))
-    links = [("folder", session["cwd"])]
+def _header(history: History, conversation: Conversation) -> Iterator[str]:
+    session, subagents = conversation.session, conversation.subagents()
+    yield from reading.heading(history, session, counted(session["prompt_count"], "prompt"))
+    lines = [f"folder: {session['cwd']}"] if session["cwd"] else []
     for relation, other in (("started by", session["parent_session_id"]), ("forked from", session["forked_from"])):
-        links.append((relation, other and short_id(db, other)))
-    helpers = sorted(relatives.values(), key=lambda each: (each["kind"] == "review", each["started_at"]))
-    links += [(each["kind"], f"{short_id(db, each['session_id'])}  {reading.title_of(each)}") for each in helpers]
-    for relation, text in links[: 3 + RELATIVES_SHOWN]:
-        if text:
-            yield "  " + styled(reading.fitted(single_line(f"{relation}: {text}"), 2), dim=True)
-    if len(helpers) > RELATIVES_SHOWN:
-        yield "  " + styled(f"… and {len(helpers) - RELATIVES_SHOWN} more", dim=True)
+        if other:
+            lines.append(f"{relation}: {history.short_id(other)}")
+    for each in subagents[:SUBAGENTS_SHOWN]:
+        lines.append(f"{each['kind']}: {history.short_id(each['session_id'])} {reading.title_of(each)}")
+    if len(subagents) > SUBAGENTS_SHOWN:
+        lines.append(f"… and {len(subagents) - SUBAGENTS_SHOWN} more")
+    yield from ("  " + styled(reading.fitted(single_line(line), 2), dim=True) for line in lines)
 
 
 def _page(lines: Iterable[str]) -> None:

@@ -1,13 +1,12 @@
 """A conversation as terminal text. What was said is whole, and the work in between is folded to a few lines."""
 
-import sqlite3
 import textwrap
 from collections.abc import Collection, Iterable, Iterator
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.output import clipped, styled, terminal_width, width_of
-from clawgs_store.reports.conversation import Event, Landmark, events_by_id
-from clawgs_store.reports.labels import speaker_label
+from clawgs_store.reports.conversation import Conversation, Event
+from clawgs_store.reports.labels import kind_of, marks, speaker_label
 from clawgs_store.search.hits import marked
 from clawgs_store.search.words import Query
 from clawgs_store.utils.text import counted, path_end, printable, single_line
@@ -24,8 +23,8 @@ MATCHING_LINES = 30
 class Printer:
     """`focus` holds the events to point out. With `query` their matching lines are shown, and otherwise all."""
 
-    def __init__(self, db: sqlite3.Connection, full: bool, focus: Collection[int], query: Query | None) -> None:
-        self.db, self.full, self.focus, self.query = db, full, focus, query
+    def __init__(self, conversation: Conversation, full: bool, focus: Collection[int], query: Query | None) -> None:
+        self.conversation, self.full, self.focus, self.query = conversation, full, focus, query
         self.columns = terminal_width()
         self.width = self.columns or FOLDED_WIDTH
         self.answered: set[int] = set()
@@ -45,11 +44,12 @@ class Printer:
             was_said = is_said
             yield from self._event(event)
             # Calls made together are answered later, so put each result under its own call.
-            if event["event_type"] == "tool_use" and event["result_event_id"]:
-                for result in events_by_id(self.db, [event["result_event_id"]]):
+            if event["event_type"] == "tool_use":
+                for result in self.conversation.by_id([event["result_event_id"]]):
                     self.answered.add(result["id"])
                     was_said = _is_said(result)
-                    yield from [""] * was_said
+                    if was_said:
+                        yield ""
                     yield from self._event(result, is_under_call=True)
 
     def _event(self, event: Event, is_under_call: bool = False) -> Iterator[str]:
@@ -57,13 +57,12 @@ class Printer:
         name = speaker_label(event)
         label = reading.coloured(name, event)
         is_focus, is_said = event["id"] in self.focus, _is_said(event)
-        notes = [word for word in (_outcome(event), "withdrawn" * event["abandoned"]) if word]
+        notes = [word for word in (_outcome(event), *marks(event)) if word]
         remarks = "".join(" " + styled(f"({word})", fg="red") for word in notes)
         if is_said or is_focus:
-            pointer = styled("▶ ", fg="red", bold=True) * is_focus
-            yield f"{pointer}{label}{remarks}  " + styled(
-                f"{local_time(event['timestamp'])}  [{event['id']}]", dim=True
-            )
+            pointer = styled("▶ ", fg="red", bold=True) if is_focus else ""
+            place = styled(f"{local_time(event['timestamp'])}  [{event['id']}]", dim=True)
+            yield f"{pointer}{label}{remarks}  {place}"
             if is_said and self.columns:
                 lines = list(_wrapped(lines, self.columns))
             body = self._whole(lines) if is_said or self.full or not self.query else self._matching(lines)
@@ -84,7 +83,8 @@ class Printer:
         assert self.query
         matching, number = [], 0
         for text, is_match in marked(self.query, "\n".join(lines)):
-            matching += [number] * is_match
+            if is_match:
+                matching.append(number)
             number += text.count("\n")
         near = sorted({n + step for n in matching or [0] for step in range(-NEIGHBOURS, NEIGHBOURS + 1)})
         whole, at = self._whole(lines), 0
@@ -117,15 +117,13 @@ class Printer:
             return []
         lines = [line for line in lines if line.strip()]
         shown = lines if len(lines) == FOLDED_LINES + 1 else lines[:FOLDED_LINES]
-        cut = [
-            styled(clipped(line[: self.width].expandtabs(4), max(self.width - 4, NARROWEST)), dim=True)
-            for line in shown
-        ]
+        room = max(self.width - 4, NARROWEST)
+        cut = [styled(clipped(line[: self.width].expandtabs(4), room), dim=True) for line in shown]
         return cut + _left_out(len(lines) - len(shown))
 
 
 def _wrapped(lines: list[str], columns: int) -> Iterator[str]:
-    """Prose broken between words. Code and tables stay as they are, so that they can be copied."""
+    """Break prose between words. Code and tables stay as they are, so that they can be copied."""
     is_code = False
     for line in lines:
         text = line.lstrip()
@@ -137,9 +135,7 @@ def _wrapped(lines: list[str], columns: int) -> Iterator[str]:
 
 
 def _is_said(event: Event) -> bool:
-    return bool(
-        event["speaker"] == "person" or event["event_type"] == "assistant_message" or event["subtype"] == "brief"
-    )
+    return kind_of(event) in ("prompt", "reply", "brief")
 
 
 def _outcome(event: Event) -> str:
@@ -152,15 +148,15 @@ def _left_out(count: int) -> list[str]:
     return [styled(f"… {counted(count, 'more line')}", dim=True)] if count else []
 
 
-def outline_lines(landmarks: Iterable[Landmark]) -> Iterator[str]:
+def outline_lines(outline: Iterable[Event]) -> Iterator[str]:
     day = None
-    for mark in landmarks:
-        date, _, time = local_time(mark.timestamp).partition(" ")
+    for row in outline:
+        date, _, time = local_time(row["timestamp"]).partition(" ")
         if date != day:
             yield from ("", styled(date, bold=True))
             day = date
-        is_typed = mark.kind in ("prompt", "command")
-        label = ("you" if is_typed else mark.kind.replace("_", " ")) + " (withdrawn)" * mark.abandoned
-        place = f"{time:5} [{mark.event_id}]"
-        text = "" if mark.kind == "compaction" else reading.fitted(single_line(mark.text), len(place + label) + 4)
+        is_typed = row["kind"] in ("prompt", "command")
+        label = ("you" if is_typed else row["kind"].replace("_", " ")) + "".join(f" ({word})" for word in marks(row))
+        place = f"{time:5} [{row['event_id']}]"
+        text = "" if row["kind"] == "compaction" else reading.fitted(single_line(row["text"]), len(place + label) + 4)
         yield f"{styled(place, dim=True)}  {styled(label, fg='green' if is_typed else 'cyan')}  {text}".rstrip()

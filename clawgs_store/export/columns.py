@@ -17,7 +17,7 @@ TABLES = {
 
 TIMES = {"timestamp", "started_at", "last_activity_at", "phase_since", "ts"}
 FLAGS = {
-    *("source_missing", "abandoned", "inherited", "is_error", "awaiting_user_input"),
+    *("source_missing", "abandoned", "removed", "inherited", "is_error", "awaiting_user_input"),
     *("candidate", "edited", "validated", "dirty_checked", "commit_seen"),
 }
 INTEGERS = {

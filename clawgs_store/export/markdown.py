@@ -6,8 +6,12 @@ Only a message's code keeps its form. Its links, images, HTML and emphasis show 
 import html
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from clawgs_store.export.session import Part, Row
+from clawgs_store.reports.labels import MARKS, kind_of, marks, response_label, speaker_label
+from clawgs_store.utils.text import one_line
+
+Row = dict[str, Any]
 
 FACTS = {
     "session_id": "Session",
@@ -19,10 +23,9 @@ FACTS = {
     "parent_session_id": "Started by",
     "forked_from": "Forked from",
 }
-SPEAKERS = {"user_message": "User", "command": "User", "assistant_message": "Agent"}
 LABEL_LENGTH = 100
 # Only these are masked, so that the count is of secrets that the reader would have seen.
-COLUMNS = {*FACTS, "title", "event_type", "subtype", "timestamp", "text", "tool_name", "outcome", "abandoned"}
+COLUMNS = {*FACTS, *MARKS, "title", "speaker", "event_type", "subtype", "timestamp", "text", "tool_name", "outcome"}
 
 _FENCE = re.compile(r" {0,8}(`{3,}+|~{3,}+) *+([\w+#-]*+)[^`]*")
 # A viewer that links bare addresses may take the backtick before a span with it, so none may hold a tag or an image.
@@ -30,45 +33,43 @@ _INLINE = re.compile(r"((?<!`)`[^`<\[]+`(?!`))|[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![
 _BLOCK_MARK = re.compile(r"^(\d*)((?<!\d)[-+=:]|(?<=\d)[.)])")
 
 
-def as_markdown(parts: Iterable[Part]) -> Iterator[str]:
-    for session, events in parts:
-        yield f"# {_inline(' '.join((session['title'] or session['session_id']).split()))}\n\n"
-        for column, label in FACTS.items():
-            if session[column]:
-                yield f"- {label}: {_inline(' '.join(session[column].split()))}\n"
-        yield "\n"
-        speaker = None
-        for event in events:
-            if event["event_type"] != "system":
-                heading = SPEAKERS.get(event["event_type"], "Agent") + ", withdrawn" * event["abandoned"]
-                if heading != speaker:
-                    speaker, time = heading, (event["timestamp"] or "")[:19].replace("T", " ")
-                    yield f"## {heading}{f' · {time} UTC' if time else ''}\n\n"
-            yield _event(event)
+def as_markdown(session: Row, events: Iterable[Row]) -> Iterator[str]:
+    yield f"# {_inline(' '.join((session['title'] or session['session_id']).split()))}\n\n"
+    for column, label in FACTS.items():
+        if session[column]:
+            yield f"- {label}: {_inline(' '.join(session[column].split()))}\n"
+    yield "\n"
+    last_heading = None
+    for event in events:
+        heading = ", ".join(["User" if kind_of(event) == "prompt" else "Agent", *marks(event)])
+        if event["event_type"] != "system" and heading != last_heading:
+            last_heading, time = heading, (event["timestamp"] or "")[:19].replace("T", " ")
+            yield f"## {heading}{f' · {time} UTC' if time else ''}\n\n"
+        yield _event(event)
 
 
 def _event(event: Row) -> str:
     text = event["text"] or ""
     if event["event_type"] == "command":
         return _fenced(text)
-    if event["event_type"] in SPEAKERS:
-        return "".join(_message(text))
-    label = " ".join(_label(event).split())
-    label = html.escape(label if len(label) <= LABEL_LENGTH else label[:LABEL_LENGTH] + "…")
+    if kind_of(event) in ("prompt", "reply"):
+        response = response_label(event)
+        return (f"*{_inline(response)}*\n\n" if response else "") + "".join(_message(text))
+    label = html.escape(one_line(_label(event), LABEL_LENGTH))
     return f"<details><summary>{label}</summary>\n\n{_fenced(text)}</details>\n\n"
 
 
 def _label(event: Row) -> str:
-    if event["event_type"] == "tool_use":
+    if kind_of(event) == "call":
         return ": ".join(filter(None, [event["tool_name"] or "Tool", (event["text"] or "").partition("\n")[0]]))
-    if event["event_type"] == "tool_result":
-        outcome = event["outcome"] if event["outcome"] not in (None, "ok", "unknown") else "result"
+    if kind_of(event) == "output":
+        outcome = "result" if event["outcome"] in (None, "ok", "unknown") else event["outcome"]
         return f"↳ {event['tool_name'] or 'Tool'}: {outcome}"
-    return str(event["subtype"] or event["event_type"]).capitalize()
+    return speaker_label(event).capitalize()
 
 
 def _message(text: str) -> Iterator[str]:
-    """Its code blocks are fenced anew, so that one left open cannot swallow what follows."""
+    """Escape a message. Its code blocks are fenced anew, so that one left open cannot swallow what follows."""
     lines = iter(text.split("\n"))
     paragraph: list[str] = []
     for line in lines:

@@ -1,5 +1,6 @@
 """The public tables as Parquet, a batch at a time: `TABLE/month=2026-03/STORE-0.parquet`."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,8 +12,10 @@ from clawgs_store.errors import ClawgsError
 from clawgs_store.export import columns
 from clawgs_store.export.destination import export_folder
 from clawgs_store.export.masker import Masker
-from clawgs_store.reports import listing
+from clawgs_store.export.session import masking_note
+from clawgs_store.reports import listing, notes
 from clawgs_store.utils import times
+from clawgs_store.utils.text import require_among
 
 try:
     import pyarrow as pa
@@ -32,21 +35,29 @@ Row = dict[str, Any]
 
 
 def write_tables(
-    db: Store, folder: Path, tables: Iterable[str], filters: listing.Filters, masker: Masker, replace: bool = False
-) -> dict[str, int]:
-    """Write the tables as of one commit, and return the rows in each."""
+    db: Store,
+    folder: str | os.PathLike[str],
+    tables: Iterable[str],
+    filters: listing.Filters,
+    mask: bool,
+    replace: bool,
+) -> tuple[dict[str, int], list[str]]:
+    """Write the tables as of one commit. Return the rows in each, and notes."""
+    masker = Masker(mask)
+    if filters.project is not None and not listing.projects_named(db, filters.project):
+        raise ClawgsError(f"no session belongs to a project called {filters.project!r}. `clawgs sessions` lists them.")
     manifest: Row = {"clawgs": __version__, "exported_at": times.now()}
-    with export_folder(folder, replace, manifest) as draft, db.reading():
+    with export_folder(Path(folder), replace, manifest) as draft, db.reading():
         store_id = db.execute("SELECT id FROM store").fetchone()[0]
         condition, parameters = listing.conditions(db, filters)
         where = f"WHERE session_id IN (SELECT session_id FROM sessions AS s WHERE {condition})" if parameters else ""
         counts = {}
-        for table in tables:
+        for table in dict.fromkeys(require_among("table", name, columns.TABLES) for name in tables or columns.TABLES):
             # Event ids are unique only in their store, so a team's exports are joined on this too.
             rows = db.execute(f"SELECT *, ? AS store_id FROM {table} {where}", (store_id, *parameters))
             counts[table] = _write_table(rows, masker, columns.TABLES[table], draft / table, store_id)
         manifest.update(store_id=store_id, masked_secrets=masker.count if masker.is_on else None, rows=counts)
-    return counts
+    return counts, [*notes.left_out(db), masking_note(masker)]
 
 
 def _write_table(rows: sqlite3.Cursor, masker: Masker, dated_by: str | None, folder: Path, store_id: str) -> int:

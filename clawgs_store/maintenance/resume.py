@@ -13,6 +13,7 @@ from clawgs_store.archive import session_files
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.maintenance import restore
+from clawgs_store.reports.listing import Session
 
 # A fork that copied nothing, and so points into the file of the session that it came from.
 _LEANS_ON = """
@@ -34,7 +35,7 @@ class Resumption(NamedTuple):
 
 
 def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
-    """A subagent is resumed through the session that started it."""
+    """Work out what to restore and to run. A subagent is resumed through the session that started it."""
     session_id = _chain(db, "SELECT parent_session_id FROM sessions WHERE session_id = ?", session_id)[-1]
     items = restore.plan_for_agent(db, session_id, env).items
     own = "SELECT file_id FROM transcripts WHERE session_id = ? AND kind IS NOT NULL AND fallback IS NULL"
@@ -43,21 +44,42 @@ def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
     transcript = max(transcripts, key=lambda item: (item.file["id"] in file_ids, item.file["name"]), default=None)
     if not transcript:
         raise ClawgsError(f"the store has no transcript of {session_id}, only its side files.")
-    if session_id.startswith("-"):
-        raise ClawgsError(f"the id {session_id!r} would be taken for an option, so it cannot be resumed.")
     for origin in _chain(db, _LEANS_ON, session_id)[1:]:
         with suppress(ClawgsError):
             items += [item for item in restore.plan_for_agent(db, origin, env).items if item.state == "absent"]
-    agent = AGENTS[transcript.file["agent"]]
     row = db.execute("SELECT cwd FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
-    commands = agent.commands_before_resume(session_id, transcript.path)
-    commands.append(agent.resume_command(session_id, transcript.full_path))
+    commands = _commands(transcript.file["agent"], session_id, transcript.root, transcript.path)
     items = list({item.full_path: item for item in items}.values())
     return Resumption(session_id, row[0] if row else None, commands, items)
 
 
+def shell_command(db: Store, session: Session) -> str | None:
+    """Word the command that reopens a session, if one does. Unlike `plan`, this looks at no file."""
+    session_id = session["session_id"]
+    row = db.execute(
+        "SELECT root, path FROM latest_transcripts WHERE session_id = ? AND store_id = (SELECT id FROM store)",
+        (session_id,),
+    ).fetchone()
+    if session["kind"] != "main" or session["agent"] not in AGENTS:
+        return None
+    try:
+        commands = _commands(session["agent"], session_id, *(row or ("", "")))
+    except ClawgsError:
+        return None
+    if session["source_missing"] or not row:
+        return shlex.join(["clawgs", "resume", "--", session_id])  # Ours restores the files first.
+    return Resumption(session_id, session["cwd"], commands, []).as_shell()
+
+
+def _commands(agent_name: str, session_id: str, root: str, path: str) -> list[list[str]]:
+    if session_id.startswith("-"):
+        raise ClawgsError(f"the id {session_id!r} would be taken for an option, so it cannot be resumed.")
+    agent = AGENTS[agent_name]
+    return [*agent.commands_before_resume(session_id, path), agent.resume_command(session_id, os.path.join(root, path))]
+
+
 def _chain(db: Store, query: str, session_id: str) -> list[str]:
-    """The session, then each that the query leads on to, for as long as the store has its files."""
+    """List the session, then each that the query leads on to, for as long as the store has its files."""
     chain = [session_id]
     while (row := db.execute(query, (chain[-1],)).fetchone()) and row[0] not in (None, *chain):
         if not session_files.files_of(db, [row[0]]):
@@ -66,16 +88,18 @@ def _chain(db: Store, query: str, session_id: str) -> list[str]:
     return chain
 
 
-def obstacle(resumption: Resumption) -> str | None:
-    """Why the commands cannot run on this machine, if they cannot."""
+def require_runnable(resumption: Resumption) -> None:
     if resumption.cwd and not os.path.isdir(resumption.cwd):
-        return f"the session's folder {resumption.cwd} is not on this machine. Make it, or check the project out there."
+        raise ClawgsError(
+            f"the session's folder {resumption.cwd} is not on this machine. Make it, or check the project out there."
+        )
     program = resumption.commands[-1][0]
-    return None if shutil.which(program) else f"`{program}` is not on PATH."
+    if not shutil.which(program):
+        raise ClawgsError(f"`{program}` is not on PATH.")
 
 
 def start(resumption: Resumption) -> NoReturn:
-    """The agent takes this process's place, so it has the terminal and gives the exit status."""
+    """Put the agent in this process's place, so that it has the terminal and gives the exit status."""
     # Found before the folder changes, so that a relative entry in PATH cannot pick a program from the project.
     *before, last = ([os.path.abspath(shutil.which(name) or name), *rest] for name, *rest in resumption.commands)
     if resumption.cwd:

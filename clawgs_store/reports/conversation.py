@@ -2,17 +2,17 @@
 
 An event is a dict with the columns of `all_events`, and those of the call that it starts or answers: `call_kind`,
 `command`, `outcome`, `is_error`, `duration_ms`, `parent_call_id` and `result_event_id`.
-A copy of history that is found elsewhere in the store is left out, as it is in search, unless `copies` is set.
 """
 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
-from clawgs_store.errors import ClawgsError
-from clawgs_store.utils.event_ids import ID_BITS
+from clawgs_store.errors import UnknownEvent
+from clawgs_store.reports.listing import Session, family, sessions_by_id
+from clawgs_store.utils.times import milliseconds_between
 
 Event = dict[str, Any]
 # 'turns' is each prompt and the last thing that the agent said before the next.
@@ -21,15 +21,27 @@ View = Literal["all", "turns"]
 Span = tuple[int, int]
 
 BATCH = 200
+# A subagent writes its first record within this long of its call.
+SUBAGENT_START_MS = 3_000
 
 # Spelled as in the index, or SQLite would not use it.
 _LANDMARKS = """entries INDEXED BY entries_landmarks
 WHERE (event_type IN ('user_message', 'command') OR subtype IN ('brief', 'compaction')) AND NOT duplicate"""
-_OPENINGS = f"SELECT id FROM {_LANDMARKS} AND subtype IS NOT 'compaction' AND id BETWEEN ? AND ?"
-
-
-class UnknownEvent(ClawgsError):
-    pass
+_TURN_STARTS = f"SELECT id FROM {_LANDMARKS} AND subtype IS NOT 'compaction' AND id BETWEEN ? AND ?"
+_OUTLINE = f"""
+SELECT e.id AS event_id, coalesce(mark.kind, e.subtype, replace(e.event_type, 'user_message', 'prompt')) AS kind,
+    e.timestamp, substr(coalesce(mark.text, e.text), 1, 400) AS text, e.abandoned
+FROM (
+    SELECT id, NULL AS kind, NULL AS text FROM {_LANDMARKS} AND id BETWEEN ?1 AND ?2
+    UNION ALL
+    SELECT call, 'commit', substr(sha, 1, 8) || ' ' || subject FROM call_commits WHERE call BETWEEN ?1 AND ?2
+    UNION ALL
+    SELECT entry_id, 'pull_request', url FROM pull_request_links
+    WHERE transcript_id = (SELECT transcript_id FROM entries WHERE id BETWEEN ?1 AND ?2)
+) AS mark
+CROSS JOIN all_events AS e ON e.id = mark.id
+WHERE mark.kind IS NULL OR NOT e.inherited
+ORDER BY e.id, mark.kind"""
 
 
 class Page(NamedTuple):
@@ -38,175 +50,175 @@ class Page(NamedTuple):
     later: int | None  # The event just after these, if any: pass it as `start` for the next page.
 
 
-class Landmark(NamedTuple):
-    event_id: int
-    kind: str  # 'prompt', 'command', 'brief', 'compaction', 'commit' or 'pull_request'
-    timestamp: str | None
-    text: str  # Its first 400 characters.
-    abandoned: bool
+class Conversation:
+    """The events of one session. History that it copied from another is left out, as in search, unless `copies`.
 
-
-def page(
-    db: sqlite3.Connection,
-    session_id: str,
-    *,
-    start: int | None = None,
-    end: int | None = None,
-    around: int | None = None,
-    last: bool = False,
-    limit: int = 100,
-    before: int | None = None,
-    view: View = "all",
-    copies: bool = False,
-) -> Page:
-    """Up to `limit` events in order: the first, the `last`, those from `start`, up to `end` or `around` an event.
-
-    `before` is how many precede `around`; by default a quarter. An id of another session raises `UnknownEvent`.
+    A method that is given an event raises `UnknownEvent` if that is gone, or is another session's.
     """
-    spans = spans_of(db, session_id)
-    ahead: list[Span]
-    if last:
-        behind, ahead, wanted = spans, [], limit
-    elif end is not None:
-        (behind, ahead), wanted = _cut(spans, end, end + 1), limit
-    elif around is not None:
-        (behind, ahead), wanted = _cut(spans, around, around), limit // 4 if before is None else before
-    else:
-        (behind, ahead), wanted = ([], spans) if start is None else _cut(spans, start, start), 0
-    backward = _ids(db, behind, view, copies, backward=True)
-    forward = _ids(db, ahead, view, copies)
-    ids = list(islice(backward, wanted))[::-1]
-    if end is None:
-        ids += islice(forward, max(0, limit - len(ids)))
-    return Page(events_by_id(db, ids), next(backward, None), next(forward, None))
 
+    def __init__(self, db: sqlite3.Connection, session_id: str, view: View = "all", copies: bool = False) -> None:
+        self.db, self.session_id, self.view, self.copies = db, session_id, view, copies
+        self.session = sessions_by_id(db, [session_id])[session_id]
+        self.spans = spans_of(db, session_id)
 
-def stream(
-    db: sqlite3.Connection, session_id: str, *, start: int | None = None, view: View = "all", copies: bool = False
-) -> Iterator[Event]:
-    """Every event in order, from `start` if it is given, with few in memory at once."""
-    spans = spans_of(db, session_id)
-    ids = _ids(db, spans if start is None else _cut(spans, start, start)[1], view, copies)
-    while batch := list(islice(ids, BATCH)):
-        yield from events_by_id(db, batch)
+    def events(self, start: int | None = None) -> Iterator[Event]:
+        """Yield each event in order, from `start` if it is given, with few in memory at once."""
+        ids = self._ids(self.spans if start is None else self._split(start)[1])
+        while batch := list(islice(ids, BATCH)):
+            yield from self.by_id(batch)
 
+    def page(self, start: int | None = None, limit: int = 100, before: int = 0) -> Page:
+        """Read `limit` events from the first or from `start`. Up to `before` of them precede `start`."""
+        behind, ahead = ([], self.spans) if start is None else self._split(start)
+        backward, forward = self._ids(behind, backward=True), self._ids(ahead)
+        ids = list(islice(backward, before))[::-1]
+        ids += islice(forward, limit - len(ids))
+        return Page(self.by_id(ids), next(backward, None), next(forward, None))
 
-def near(
-    db: sqlite3.Connection, session_id: str, event_ids: Iterable[int], context: int, view: View = "all"
-) -> Iterator[Event]:
-    """These events, which must be in order, and `context` on each side, each once.
+    def last_page(self, end: int | None = None, limit: int = 100) -> Page:
+        """Read the `limit` events that end with the last, or with `end`."""
+        behind, ahead = (self.spans, []) if end is None else self._split(end, is_after=True)
+        backward = self._ids(behind, backward=True)
+        ids = list(islice(backward, limit))[::-1]
+        return Page(self.by_id(ids), next(backward, None), next(self._ids(ahead), None))
 
-    One that follows a gap has `after_gap` set.
-    """
-    seen: set[int] = set()
-    next_id = None
-    for event_id in event_ids:
-        behind, ahead = _cut(spans_of(db, session_id), event_id, event_id)
-        forward = _ids(db, ahead, view, False)
-        ids = list(islice(_ids(db, behind, view, False, backward=True), context))[::-1]
-        ids += islice(forward, context + 1)
-        for index, event in enumerate(events_by_id(db, [id for id in ids if id not in seen])):
-            yield event | {"after_gap": bool(seen) and index == 0 and event["id"] != next_id}
-        seen, next_id = set(ids), next(forward, None)
+    def near(self, event_ids: Iterable[int], context: int) -> Iterator[Event]:
+        """Yield these events, given in order, and `context` on each side. One that follows a gap has `after_gap`."""
+        seen: set[int] = set()
+        next_id = None
+        for event_id in event_ids:
+            behind, ahead = self._split(event_id)
+            forward = self._ids(ahead)
+            ids = list(islice(self._ids(behind, backward=True), context))[::-1]
+            ids += islice(forward, context + 1)
+            for index, event in enumerate(self.by_id(id for id in ids if id not in seen)):
+                yield event | {"after_gap": bool(seen) and index == 0 and event["id"] != next_id}
+            seen, next_id = set(ids), next(forward, None)
 
+    def by_id(self, ids: Iterable[int | None]) -> list[Event]:
+        """Read those of these events that exist, such as the result of a call that is beyond a page's end."""
+        rows = self.db.execute(
+            """SELECT e.*, c.kind AS call_kind, c.command, c.outcome, c.is_error, c.duration_ms, c.parent_call_id,
+                c.result_id AS result_event_id
+            FROM json_each(?) AS wanted CROSS JOIN all_events AS e ON e.id = wanted.value
+            LEFT JOIN calls AS c ON c.id = e.call_event_id""",
+            (json.dumps(list(ids)),),
+        )
+        return [dict(row) for row in rows]
 
-def events_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> list[Event]:
-    """These events, in the order given. Use it for the result of a call that is beyond a page's end."""
-    rows = db.execute(
-        """SELECT e.*, c.kind AS call_kind, c.command, c.outcome, c.is_error, c.duration_ms, c.parent_call_id,
-            c.result_id AS result_event_id
-        FROM json_each(?) AS wanted CROSS JOIN all_events AS e ON e.id = wanted.value
-        LEFT JOIN calls AS c ON c.id = e.call_event_id""",
-        (json.dumps(list(ids)),),
-    )
-    return [dict(row) for row in rows]
+    def outline(self) -> list[dict[str, Any]]:
+        """List each 'prompt', 'command', 'brief', 'compaction', 'commit' and 'pull_request', with its text's start."""
+        rows = (row for span in self.spans for row in self.db.execute(_OUTLINE, span))
+        return [dict(row, abandoned=bool(row["abandoned"])) for row in rows]
+
+    def files(self) -> list[dict[str, Any]]:
+        """List the files that it changed, each with its number of `edits` and the first one's `event_id`."""
+        query = """SELECT relative_path, count(*) AS edits, min(event_id) AS event_id FROM file_edits
+            WHERE session_id = ? GROUP BY 1 ORDER BY 1"""
+        return [dict(row) for row in self.db.execute(query, (self.session_id,))]
+
+    def file_count(self, call: Event) -> int:
+        """Count the files that one call changed."""
+        return int(self.db.execute("SELECT count(*) FROM call_edits WHERE call = ?", (call["id"],)).fetchone()[0])
+
+    def subagents(self) -> list[Session]:
+        """List its subagents at any depth as they started, and then its reviews."""
+        sessions = sessions_by_id(self.db, family(self.db, self.session_id)[1:]).values()
+        return sorted(sessions, key=lambda session: (session["kind"] == "review", session["started_at"]))
+
+    def forks(self) -> list[Session]:
+        query = "SELECT * FROM sessions WHERE forked_from = ?1 AND parent_session_id IS NOT ?1 ORDER BY started_at"
+        return [dict(row) for row in self.db.execute(query, (self.session_id,))]
+
+    def origins(self) -> dict[str, Session]:
+        """Get the sessions that started it or that it forked from, by id, if the store has them."""
+        return sessions_by_id(self.db, [self.session["parent_session_id"], self.session["forked_from"]])
+
+    def started_by(self, call: Event, result: Event | None) -> str | None:
+        """Find the id of the subagent that a call started.
+
+        Few agents record it. But the result names it, or the call holds its brief, or it alone started just then.
+        """
+        rows = self.db.execute(
+            """SELECT session_id, started_at FROM sessions
+            WHERE parent_session_id = ? AND kind = 'subagent' AND started_at >= ? ORDER BY started_at LIMIT 12""",
+            (self.session_id, call["timestamp"]),
+        )
+        delays = {id: milliseconds_between(call["timestamp"], started_at) or 0 for id, started_at in rows}
+        named = (id for id in delays if result and id.removeprefix("agent-") in result["text"])
+        briefed = (id for id in delays if Conversation(self.db, id, "turns")._has_brief_in(call["text"]))
+        sudden = [id for id, delay in delays.items() if delay < SUBAGENT_START_MS]
+        # A call that failed is often made again with the same brief.
+        likely = () if call["is_error"] else chain(briefed, sudden if len(sudden) == 1 else ())
+        return next(chain(named, likely), None)
+
+    def _has_brief_in(self, text: str) -> bool:
+        briefs = [event["text"].strip() for event in self.page(limit=2).events if event["subtype"] == "brief"]
+        return any(brief and brief in text for brief in briefs)
+
+    def _split(self, event_id: int, is_after: bool = False) -> tuple[list[Span], list[Span]]:
+        """Divide the spans just before an event, or just after it."""
+        session_of(self.db, event_id)
+        at = event_id + 1 if is_after else event_id
+        for index, (first, last) in enumerate(self.spans):
+            if first <= event_id <= last:
+                return [*self.spans[:index], (first, at - 1)], [(at, last), *self.spans[index + 1 :]]
+        raise UnknownEvent(f"event {event_id} is not in this session.")
+
+    def _ids(self, spans: list[Span], backward: bool = False) -> Iterator[int]:
+        query = "SELECT id FROM entries WHERE id BETWEEN ? AND ?" + ("" if self.copies else " AND NOT duplicate")
+        for span in reversed(spans) if backward else spans:
+            yield from self._turn_ids(span, backward) if self.view == "turns" else self._walk(query, span, backward)
+
+    def _walk(self, query: str, span: Span, backward: bool) -> Iterator[int]:
+        """Yield ids in batches, so that no statement stays open, and holds back the log, while the caller is slow."""
+        first, last = span
+        ordered = f"{query} ORDER BY id {'DESC' if backward else ''} LIMIT {BATCH}"
+        while ids := [row[0] for row in self.db.execute(ordered, (first, last))]:
+            yield from ids
+            first, last = (first, ids[-1] - 1) if backward else (ids[-1] + 1, last)
+
+    def _turn_ids(self, span: Span, backward: bool) -> Iterator[int]:
+        first, last = span
+        # A span may end within a turn, whose final answer then lies beyond it.
+        transcript_end = min(end for _, end in self.spans if end >= first)
+        following = self.db.execute(f"{_TURN_STARTS} ORDER BY id LIMIT 1", (last + 1, transcript_end)).fetchone()
+        end = following[0] if following else transcript_end
+        edge, far_edge = (end, first) if backward else (first, end)
+        for turn_start in self._walk(_TURN_STARTS, span, backward):
+            yield from self._final_answer(edge, turn_start, last)
+            yield turn_start
+            edge = turn_start
+        yield from self._final_answer(edge, far_edge, last)
+
+    def _final_answer(self, edge: int, other_edge: int, at_most: int) -> list[int]:
+        rows = self.db.execute(
+            """SELECT id FROM entries WHERE id BETWEEN ? AND ? AND event_type = 'assistant_message' AND NOT duplicate
+            ORDER BY id DESC LIMIT 1""",
+            sorted((edge, other_edge)),
+        )
+        return [row[0] for row in rows if row[0] <= at_most]
 
 
 def session_of(db: sqlite3.Connection, event_id: int) -> str:
-    query = "SELECT session_id FROM transcripts WHERE id = (SELECT transcript_id FROM entries WHERE id = ?)"
-    if not 0 <= event_id < 2**63 or not (row := db.execute(query, (event_id,)).fetchone()):
-        raise UnknownEvent(f"there is no event {event_id}. Ids change when a store is rebuilt; search again.")
+    query = """SELECT session_id FROM transcripts JOIN sessions USING (session_id)
+        WHERE transcripts.id = (SELECT transcript_id FROM entries WHERE id = ?)"""
+    row = db.execute(query, (event_id,)).fetchone() if 0 <= event_id < 2**63 else None
+    if not row:
+        raise UnknownEvent(
+            f"event {event_id} is gone, or was never in this store. "
+            "An id ends when its session is forgotten or read anew, so search for the text again."
+        )
     return str(row[0])
 
 
-def event_count(db: sqlite3.Connection, session_id: str) -> int:
-    """Copies included. A transcript's last id holds its count."""
-    query = "SELECT total(max(indexed_until - first_id, 0) >> 2) FROM transcripts WHERE session_id = ?"
-    return int(db.execute(query, (session_id,)).fetchone()[0])
-
-
-def outline(db: sqlite3.Connection, session_id: str) -> list[Landmark]:
-    """A session's prompts, commands, compactions, commits and pull requests, in order."""
-    query = f"""
-    SELECT e.id, coalesce(mark.kind, e.subtype, replace(e.event_type, 'user_message', 'prompt')), e.timestamp,
-        substr(coalesce(mark.text, e.text), 1, 400), e.abandoned
-    FROM (
-        SELECT id, NULL AS kind, NULL AS text FROM {_LANDMARKS} AND id BETWEEN :first AND :last
-        UNION ALL
-        SELECT call, 'commit', substr(sha, 1, 8) || ' ' || subject FROM call_commits WHERE call BETWEEN :first AND :last
-        UNION ALL
-        SELECT entry_id, 'pull_request', url FROM pull_request_links WHERE transcript_id = :first >> {ID_BITS}
-    ) AS mark
-    CROSS JOIN all_events AS e ON e.id = mark.id
-    WHERE mark.kind IS NULL OR NOT e.inherited
-    ORDER BY e.id, mark.kind"""
-    return [
-        Landmark(row[0], row[1], row[2], row[3], bool(row[4]))
-        for first, last in spans_of(db, session_id)
-        for row in db.execute(query, {"first": first, "last": last})
-    ]
-
-
 def spans_of(db: sqlite3.Connection, session_id: str) -> list[Span]:
-    """The id ranges of a session's transcripts, in the order in which they are read."""
+    """List the id ranges of a session's transcripts, in the order in which they are read."""
     query = "SELECT first_id, last_id FROM transcripts WHERE session_id = ? AND kind IS NOT NULL ORDER BY file_key"
     return [(first, last) for first, last in db.execute(query, (session_id,))]
 
 
-def _cut(spans: list[Span], event_id: int, at: int) -> tuple[list[Span], list[Span]]:
-    """The spans before the id `at`, and those from it on. `event_id` says which transcript is cut."""
-    for index, (first, last) in enumerate(spans):
-        if first <= event_id <= last:
-            return [*spans[:index], (first, at - 1)], [(at, last), *spans[index + 1 :]]
-    raise UnknownEvent(f"event {event_id} is not in this session.")
-
-
-def _ids(db: sqlite3.Connection, spans: list[Span], view: View, copies: bool, backward: bool = False) -> Iterator[int]:
-    for span in reversed(spans) if backward else spans:
-        if view == "turns":
-            yield from _turn_ids(db, span, backward)
-        else:
-            shown = "" if copies else "AND NOT duplicate"
-            yield from _walk(db, f"SELECT id FROM entries WHERE id BETWEEN ? AND ? {shown}", span, backward)
-
-
-def _walk(db: sqlite3.Connection, query: str, span: Span, backward: bool) -> Iterator[int]:
-    """In batches, so that no statement stays open, and holds back the log, while the caller takes its time."""
-    first, last = span
-    ordered = f"{query} ORDER BY id {'DESC' if backward else ''} LIMIT {BATCH}"
-    while ids := [row[0] for row in db.execute(ordered, (first, last))]:
-        yield from ids
-        first, last = (first, ids[-1] - 1) if backward else (ids[-1] + 1, last)
-
-
-def _turn_ids(db: sqlite3.Connection, span: Span, backward: bool) -> Iterator[int]:
-    first, last = span
-    # A span may end within a turn, whose final answer then lies beyond it.
-    end = first | (1 << ID_BITS) - 1
-    following = db.execute(f"{_OPENINGS} ORDER BY id LIMIT 1", (last + 1, end)).fetchone()
-    end = following[0] if following else end
-    edge, far_edge = (end, first) if backward else (first, end)
-    for opening in _walk(db, _OPENINGS, span, backward):
-        yield from _final_answer(db, edge, opening, last)
-        yield opening
-        edge = opening
-    yield from _final_answer(db, edge, far_edge, last)
-
-
-def _final_answer(db: sqlite3.Connection, edge: int, other_edge: int, at_most: int) -> list[int]:
-    rows = db.execute(
-        """SELECT id FROM entries WHERE id BETWEEN ? AND ? AND event_type = 'assistant_message' AND NOT duplicate
-        ORDER BY id DESC LIMIT 1""",
-        sorted((edge, other_edge)),
-    )
-    return [row[0] for row in rows if row[0] <= at_most]
+def version(db: sqlite3.Connection, session_id: str) -> str:
+    """Get a text that changes whenever the session gains an event."""
+    query = "SELECT group_concat(indexed_until) FROM transcripts WHERE session_id = ?"
+    return str(db.execute(query, (session_id,)).fetchone()[0])

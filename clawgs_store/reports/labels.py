@@ -7,6 +7,7 @@ from clawgs_store.utils.text import single_line
 
 Event = Mapping[str, Any]
 
+MARKS = {"abandoned": "withdrawn", "removed": "removed"}
 _KINDS = {"assistant_message": "reply", "tool_use": "call", "tool_result": "output", "system": "injected"}
 _SYSTEM_KINDS = ("brief", "compaction", "error", "interruption", "mail", "handoff")
 
@@ -25,6 +26,22 @@ def kind_of(event: Event) -> str:
 
 def speaker_label(event: Event) -> str:
     """Name who or what an event is from, such as `you`, `agent`, `Bash` or `Bash output`."""
-    tool = single_line(event["tool_name"]).rpartition("__")[2] or "tool"
+    tool = _tool_label(event)
     labels = {"prompt": "you", "reply": "agent", "call": tool, "output": f"{tool} output"}
     return labels.get(kind_of(event)) or event["subtype"] or str(event["event_type"])
+
+
+def _tool_label(event: Event) -> str:
+    """Name an event's tool, without the MCP server that it belongs to."""
+    return single_line(event["tool_name"]).rpartition("__")[2] or "tool"
+
+
+def response_label(event: Event) -> str | None:
+    """Say what a person did to a call, such as `Rejected Bash`, if the event is their response to one."""
+    verb = {"rejection": "Rejected", "answer": "Answered"}.get(event["subtype"])
+    return verb and f"{verb} {_tool_label(event)}"
+
+
+def marks(event: Event) -> list[str]:
+    """List the words for an event that is no longer a part of its conversation."""
+    return [word for column, word in MARKS.items() if event.get(column)]

@@ -36,7 +36,6 @@ def _why_empty(db: Store, filters: listing.Filters) -> list[str]:
     if filters.since or filters.until:
         # This shows up dates the wrong way round, and `3m` meant as months.
         asked = f"{local_time(filters.since) or 'the start'} to {local_time(filters.until) or 'now'}"
-        return [
-            f"You asked for {asked}. The history runs from {local_time(extent.first)} to {local_time(extent.last)}."
-        ]
+        held = f"{local_time(extent.first)} to {local_time(extent.last)}"
+        return [f"You asked for {asked}. The history runs from {held}."]
     return []

@@ -10,7 +10,7 @@ class UnknownSession(ClawgsError):
 
 
 def resolve(db: sqlite3.Connection, prefix: str) -> str:
-    """The id of the one session that starts with `prefix`."""
+    """Find the id of the one session that starts with `prefix`."""
     rows = db.execute(
         "SELECT session_id FROM sessions WHERE session_id >= ?1 AND session_id < ?1 || x'ff' ORDER BY 1 LIMIT 4",
         (prefix.encode(errors="replace").decode(),),
@@ -25,13 +25,20 @@ def resolve(db: sqlite3.Connection, prefix: str) -> str:
 
 
 def short_id(db: sqlite3.Connection, session_id: str, shortest: int = 8) -> str:
-    """The shortest prefix that `resolve` takes. Codex's ids start with the time, so they often need more than eight."""
+    """Find the shortest prefix that `resolve` takes. Ids that start with the time often need more than eight."""
     neighbours = db.execute(
         """SELECT (SELECT max(session_id) FROM sessions WHERE session_id < ?1),
             (SELECT min(session_id) FROM sessions WHERE session_id > ?1)""",
         (session_id,),
     ).fetchone()
-    length = shortest + len("agent-") * session_id.startswith("agent-")
+    length = shortest + (len("agent-") if session_id.startswith("agent-") else 0)
     while length < len(session_id) and any(other and other[:length] == session_id[:length] for other in neighbours):
         length += 1
     return session_id[:length]
+
+
+def latest_starting_with(db: sqlite3.Connection, prefix: str, limit: int) -> dict[str, str | None]:
+    """Map the latest ids that start with `prefix` to their titles. Subagents and reviews come last."""
+    query = """SELECT session_id, coalesce(title, last_prompt) FROM sessions WHERE instr(session_id, ?) = 1
+        ORDER BY kind != 'main', last_activity_at DESC LIMIT ?"""
+    return dict(db.execute(query, (prefix, limit)))

@@ -75,16 +75,12 @@ class Usage:
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
-        unpriced = ", ".join(self.unpriced())
-        self.notes = (
-            [f"No price is known for {unpriced}. Those tokens are counted, and add no cost."] if unpriced else []
-        )
+        self.notes: list[str] = []
+        if unpriced := ", ".join(sorted({part.model or UNNAMED for part in parts if not part.is_priced})):
+            self.notes.append(f"No price is known for {unpriced}. Those tokens are counted, and add no cost.")
 
     def total(self) -> Row:
         return _summed(self.parts, [])
-
-    def unpriced(self) -> list[str]:
-        return sorted({part.model or UNNAMED for part in self.parts if not part.is_priced})
 
     def by(self, *groupings: str, shown: slice = _ALL) -> list[Row]:
         """Rows in the order of time if the first grouping is a period, and otherwise the dearest first.

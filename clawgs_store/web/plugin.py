@@ -8,10 +8,9 @@ from datasette import Response, hookimpl
 from markupsafe import Markup
 
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError
+from clawgs_store.errors import ClawgsError, UnknownEvent
 from clawgs_store.history import History
 from clawgs_store.reports import functions
-from clawgs_store.reports.conversation import UnknownEvent
 from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.utils.text import printable
 from clawgs_store.web.pages import home, search, session, usage

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.history import History, Narrowing
 from clawgs_store.utils.text import Choice, require_among
@@ -27,12 +26,8 @@ class Visit(NamedTuple):
     args: dict[str, str]  # Without the empty ones.
     importing: Importing
 
-    @property
-    def db(self) -> Store:
-        return self.history.db
-
     def link(self, **changes: object) -> str:
-        """This page with some arguments changed, from its first page unless told otherwise."""
+        """Link to this page with some arguments changed, from its first page unless told otherwise."""
         return url(self.path, **{**self.args, "page": None, **changes})
 
     def number(self, name: str) -> int | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.reports.labels import speaker_label
+from clawgs_store.reports.labels import marks, response_label, speaker_label
 from clawgs_store.reports.listing import project_name
 from clawgs_store.utils import times
 from clawgs_store.utils.text import compact, cost, counted, megabytes, money
@@ -54,5 +54,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "agent": lambda name: AGENTS[name].title if name in AGENTS else name or "Unknown",
     "event_type": lambda name: EVENT_TYPES.get(name, name),
     "speaker": speaker_label,
+    "response": response_label,
+    "marks": marks,
     "commas": "{:,}".format,
 }

@@ -11,7 +11,6 @@ from clawgs_store.cli.export import command
 from clawgs_store.errors import ClawgsError
 from clawgs_store.export import destination
 from clawgs_store.export.markdown import FACTS, as_markdown
-from clawgs_store.export.session import Part
 from transcripts import Claude
 
 KEY = "ghp_" + "a1B2" * 9
@@ -91,9 +90,10 @@ OURS = {"heading", "paragraph", "inline", "fence", "bullet_list", "list_item", "
 @example("```\n<style>")
 def test_text_stays_text_in_markdown(text):
     event = dict.fromkeys(["text", "tool_name", "command", "subtype"], text) | {"timestamp": None, "abandoned": False}
-    events = [event | {"event_type": kind} for kind in ("user_message", "command", "tool_use", "system")]
+    speakers = {"user_message": "person", "command": "person", "tool_use": "agent", "system": "system"}
+    events = [event | {"event_type": kind, "speaker": speaker} for kind, speaker in speakers.items()]
     session = dict.fromkeys([*FACTS, "title"], text)
-    blocks = RENDERER.parse("".join(as_markdown([Part(session, iter(events))])))
+    blocks = RENDERER.parse("".join(as_markdown(session, events)))
     tokens = [token for block in blocks for token in [block, *(block.children or ())]]
     kinds = [re.sub("_(open|close)$", "", token.type) for token in tokens]
     assert set(kinds) <= OURS | {"html_block"}

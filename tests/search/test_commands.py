@@ -74,8 +74,8 @@ def test_an_empty_store_says_where_it_looked(box):
     [
         (["search", "--regex", "("], "not a regular expression"),
         (["show", "ffff"], "no session id starts with"),
-        (["show", "9" * 19], "there is no event"),
-        (["show", "0", "--around", "5"], "not in this session"),
+        (["show", "9" * 19], "is gone"),
+        (["show", "0", "--around", "5"], "event 5 is gone"),
     ],
 )
 def test_bad_input_gets_one_line(box, shop, args, message):

@@ -1,7 +1,8 @@
 import pytest
 
+from clawgs_store import UnknownEvent
 from clawgs_store.reports import conversation
-from clawgs_store.reports.conversation import UnknownEvent, near, outline, page, stream
+from clawgs_store.reports.conversation import Conversation
 from transcripts import Claude, Codex, session_id
 
 ID = session_id(1)
@@ -24,41 +25,43 @@ def db(store, monkeypatch):
 @pytest.mark.parametrize(("view", "expected"), [("all", EVERYTHING), ("turns", TURNS)])
 @pytest.mark.parametrize("limit", [1, 3, 100])
 def test_paging_either_way_reads_each_event_once(db, view, expected, limit):
-    assert texts(stream(db, ID, view=view)) == expected
-    pages = [page(db, ID, limit=limit, view=view)]
+    read = Conversation(db, ID, view)
+    assert texts(read.events()) == expected
+    pages = [read.page(limit=limit)]
     while pages[-1].later:
-        pages.append(page(db, ID, start=pages[-1].later, limit=limit, view=view))
+        pages.append(read.page(pages[-1].later, limit))
     assert [text for each in pages for text in texts(each.events)] == expected
-    pages = [page(db, ID, last=True, limit=limit, view=view)]
+    pages = [read.last_page(limit=limit)]
     while pages[0].earlier:
-        pages.insert(0, page(db, ID, end=pages[0].earlier, limit=limit, view=view))
+        pages.insert(0, read.last_page(pages[0].earlier, limit))
     assert [text for each in pages for text in texts(each.events)] == expected
 
 
 def test_reading_around_events(db):
-    ids = dict(zip(EVERYTHING, (event["id"] for event in stream(db, ID)), strict=True))
-    assert texts(page(db, ID, around=ids["p3"], limit=4, before=2).events) == ["a1", "p2", "p3", "a3"]
-    assert texts(page(db, ID, end=ids["ls"], view="turns").events) == ["p1"]
-    events = list(near(db, ID, [ids["p1"], ids["ls"], ids["a3"]], 1))
+    read = Conversation(db, ID)
+    ids = dict(zip(EVERYTHING, (event["id"] for event in read.events()), strict=True))
+    assert texts(read.page(ids["p3"], limit=4, before=2).events) == ["a1", "p2", "p3", "a3"]
+    assert texts(Conversation(db, ID, "turns").last_page(ids["ls"]).events) == ["p1"]
+    events = list(read.near([ids["p1"], ids["ls"], ids["a3"]], 1))
     assert texts(events) == ["p1", "aside", "ls", "out", "p3", "a3", "p4"]
     assert texts(event for event in events if event["after_gap"]) == ["p3"]
     with pytest.raises(UnknownEvent):
-        page(db, session_id(2), around=ids["p1"])
+        Conversation(db, session_id(2)).page(ids["p1"])
 
 
 def test_a_fork_shows_its_copied_history_only_on_request_while_the_parent_is_there(store):
     parent = Claude(1).user("first").say("answer")
     fork = parent.fork(2).user("second")
-    assert texts(stream(store(fork), fork.id)) == ["first", "answer", "second"]
+    assert texts(Conversation(store(fork), fork.id).events()) == ["first", "answer", "second"]
     db = store(parent)
-    assert texts(stream(db, fork.id)) == ["second"]
-    assert texts(stream(db, fork.id, copies=True)) == ["first", "answer", "second"]
+    assert texts(Conversation(db, fork.id).events()) == ["second"]
+    assert texts(Conversation(db, fork.id, copies=True).events()) == ["first", "answer", "second"]
 
 
 def test_an_outline_has_prompts_commits_pull_requests_and_compactions(store):
     session = Claude(1).user("ship it").run("git commit -m x", "[main 1a2b3c4] Add tax").say("committed")
     session.run("gh pr create", "https://github.com/acme/shop/pull/7").record("system", subtype="compact_boundary")
-    assert [(mark.kind, mark.text) for mark in outline(store(session), ID)] == [
+    assert [(row["kind"], row["text"]) for row in Conversation(store(session), ID).outline()] == [
         ("prompt", "ship it"),
         ("commit", "1a2b3c4 Add tax"),
         ("pull_request", "https://github.com/acme/shop/pull/7"),

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from clawgs_store.reports import conversation
+from clawgs_store.reports.conversation import Conversation
 from clawgs_store.reports.listing import Filters, list_sessions
 from clawgs_store.search.engine import find, search, search_hits
 from transcripts import Claude
@@ -47,7 +48,7 @@ def test_nothing_scans_a_table_of_events(store):
             assert list(search_hits(db, "walrus", filters, order="date"))
             assert search(db, "alru", filters, mode="substring").sessions
         assert find(db, one.id, "walrus") and list_sessions(db, narrow).sessions
-        assert conversation.outline(db, one.id) and conversation.page(db, one.id, view="turns").events
+        assert Conversation(db, one.id).outline() and Conversation(db, one.id, "turns").page().events
 
     plans = [row[3] for sql in statements(db, read_every_way) for row in db.execute(f"EXPLAIN QUERY PLAN {sql}")]
     assert any("entries_landmarks" in step for step in plans)
@@ -66,13 +67,13 @@ def test_a_search_reads_the_index_alone_for_all_but_a_few_hits(store):
 @pytest.mark.parametrize(
     "read",
     [
-        lambda db, id: conversation.page(db, id, limit=10),
-        lambda db, id: conversation.page(db, id, last=True, limit=10),
-        lambda db, id: conversation.page(db, id, view="turns"),
-        conversation.outline,
-        conversation.event_count,
+        lambda db, id: Conversation(db, id).page(limit=10),
+        lambda db, id: Conversation(db, id).last_page(limit=10),
+        lambda db, id: Conversation(db, id, "turns").page(),
+        lambda db, id: Conversation(db, id).outline(),
+        conversation.version,
     ],
-    ids=["first", "last", "turns", "outline", "count"],
+    ids=["first", "last", "turns", "outline", "version"],
 )
 def test_a_long_session_opens_with_the_work_of_a_short_one(store, monkeypatch, read):
     monkeypatch.setattr(conversation, "BATCH", 12)

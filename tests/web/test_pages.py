@@ -42,10 +42,10 @@ def shown(box):
     [
         ("/session/nope", 404, "no session id starts with"),
         ("/session/0000000", 404, "several session ids"),
-        ("/event/5", 404, "there is no event 5"),
-        ("/event/9999999999999999999", 404, "there is no event"),
+        ("/event/5", 404, "event 5 is gone"),
+        ("/event/9999999999999999999", 404, "is gone"),
         (f"{CART}?at=x", 400, "at must be a whole number"),
-        (f"{CART}?at=5", 200, "not in this session any more"),
+        (f"{CART}?at=5", 200, "Event 5 is gone"),
         (f"{CART}?view=x", 400, "view must be one of all, turns"),
         (f"{CART}?find=%22%00", 200, "0 hits"),
         ("/search?q=(&mode=regex", 200, "is not a regular expression"),

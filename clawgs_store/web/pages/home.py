@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from clawgs_store.db.connection import Store
 from clawgs_store.live import board, display
-from clawgs_store.reports import conversation, listing
-from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.conversation import version
 from clawgs_store.sources import roots
-from clawgs_store.utils.text import project_names
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
 
@@ -15,18 +12,15 @@ PROJECTS_SHOWN, SESSIONS_EACH, PAGE_SIZE = 6, 4, 50
 
 
 def home(visit: Visit) -> str:
-    db, projects = visit.db, _projects(visit.db)
-    recent = [
-        (project, listing.list_sessions(db, Filters(project=project["path"]), limit=SESSIONS_EACH))
-        for project in projects[:PROJECTS_SHOWN]
-    ]
+    history, projects = visit.history, visit.history.projects()
+    recent = [(each, history.sessions(project=each.path, limit=SESSIONS_EACH)) for each in projects[:PROJECTS_SHOWN]]
     return render(
         "home.html",
         visit,
-        live=_live(db),
+        live=_live(visit),
         projects=projects,
-        recent=recent or [({}, listing.list_sessions(db, limit=PAGE_SIZE))],
-        follows=roots.sources(db),
+        recent=recent or [({}, history.sessions(limit=PAGE_SIZE))],
+        sources=roots.sources(history.db),
         stamp=_stamp(visit),
     )
 
@@ -34,12 +28,12 @@ def home(visit: Visit) -> str:
 def sessions(visit: Visit) -> str:
     place: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     found = visit.history.sessions(file=visit.args.get("file"), **place, **visit.narrowing())
-    return render("sessions.html", visit, found=found, projects=_projects(visit.db), page_size=PAGE_SIZE)
+    return render("sessions.html", visit, found=found, projects=visit.history.projects(), page_size=PAGE_SIZE)
 
 
 def now(visit: Visit) -> dict[str, Any]:
-    """Pieces of HTML by the id of the element that they fill, and a stamp that changes when the page's subject does."""
-    live = _live(visit.db)
+    """Give HTML by the id of the element that it fills, and a stamp that changes when the page's subject does."""
+    live = _live(visit)
     own = [row for row in live if row["session_id"] == visit.args.get("session")]
     return {
         "waiting": sum(row["state"] == "needs_input" for row in live),
@@ -54,21 +48,12 @@ def now(visit: Visit) -> dict[str, Any]:
 
 def _stamp(visit: Visit) -> str:
     if session_id := visit.args.get("session"):
-        return str(conversation.event_count(visit.db, session_id))
-    count, latest = visit.db.execute("SELECT count(*), max(last_activity_at) FROM sessions").fetchone()
+        return version(visit.history.db, session_id)
+    count, _, latest = visit.history.extent()
     # To the minute, which is as finely as the list tells the time.
     return f"{count} {(latest or '')[:16]} {visit.importing.is_first}"
 
 
-def _live(db: Store) -> list[dict[str, Any]]:
-    return [row | dict(zip(display.HEADERS, display.cells(row, ""), strict=True)) for row in board.live_sessions(db)]
-
-
-def _projects(db: Store) -> list[dict[str, Any]]:
-    rows = db.execute(
-        """SELECT project, count(*) FROM sessions AS s WHERE project IS NOT NULL AND kind != 'review'
-            AND NOT EXISTS (SELECT 1 FROM sessions WHERE session_id = s.parent_session_id)
-        GROUP BY 1 ORDER BY max(last_activity_at) DESC"""
-    ).fetchall()
-    names = project_names([row[0] for row in rows])
-    return [{"path": path, "name": names[path], "count": count} for path, count in rows]
+def _live(visit: Visit) -> list[dict[str, Any]]:
+    rows = board.live_sessions(visit.history.db)
+    return [row | dict(zip(display.HEADERS, display.cells(row, ""), strict=True)) for row in rows]

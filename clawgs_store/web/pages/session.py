@@ -4,21 +4,14 @@ The page holds a window of the conversation. All that grows with the session's l
 """
 
 import json
-import shlex
 from contextlib import suppress
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
-from clawgs_store.agents import AGENTS
-from clawgs_store.db.connection import Store
-from clawgs_store.maintenance.resume import Resumption
-from clawgs_store.reports import conversation, listing
-from clawgs_store.reports.conversation import Page, UnknownEvent, View
-from clawgs_store.reports.functions import source_record
-from clawgs_store.reports.listing import Filters, Session
-from clawgs_store.reports.session_ids import resolve
-from clawgs_store.reports.usage import read_usage
-from clawgs_store.search import engine, hits
+from clawgs_store.errors import UnknownEvent
+from clawgs_store.maintenance.resume import shell_command
+from clawgs_store.reports.conversation import Conversation, Event, Page, View, version
+from clawgs_store.search import hits
 from clawgs_store.search.words import Mode, Query
 from clawgs_store.web.steps import SAID_PREVIEW, WHOLE, step_id, steps_of
 from clawgs_store.web.templating import render, session_url
@@ -41,127 +34,109 @@ class Finding(NamedTuple):
 
 
 def session(visit: Visit, prefix: str) -> str:
-    db, about = visit.db, _session(visit.db, prefix)
-    view: View = visit.choice("view", get_args(View), "all")
-    session_id, asked = about["session_id"], visit.number("at")
-    at = _own_event(visit, session_id, asked)
-    finding = _find(visit, session_id, at)
+    history = visit.history
+    conversation = history.conversation(unquote(prefix), view=visit.choice("view", get_args(View), "all"))
+    asked, notes = None, []
+    try:
+        asked = _asked_event(visit, conversation)
+    except UnknownEvent as error:
+        notes.append(str(error))
+    finding = _find(visit, conversation.session_id, asked["id"] if asked else None)
     if finding and finding.place >= 0:
-        at = finding.ids[finding.place]
-    target = at and step_id(db, at)
-    window = _window(visit, session_id, view, target)
+        asked = history.event(finding.ids[finding.place])
+    target = step_id(conversation, asked) if asked else None
+    window = _window(visit, conversation, target)
     return render(
         "session.html",
         visit,
-        session=about,
-        origins=listing.sessions_by_id(db, filter(None, (about["parent_session_id"], about["forked_from"]))),
-        resume=_resume_command(db, about),
-        steps=steps_of(db, about, window.events, whole=target),
+        session=conversation.session,
+        origins=conversation.origins(),
+        resume=shell_command(history.db, conversation.session),
+        steps=steps_of(conversation, window.events, whole=target),
         window=window,
-        view=view,
+        view=conversation.view,
         target=target,
-        is_lost=asked and not at,
+        notes=notes,
         finding=finding,
-        stamp=conversation.event_count(db, session_id),
+        stamp=version(history.db, conversation.session_id),
     )
 
 
 def session_map(visit: Visit, prefix: str) -> str:
-    db, about = visit.db, _session(visit.db, prefix)
-    session_id = about["session_id"]
-    files = db.execute(
-        """SELECT relative_path, file_path, count(*) AS edits, min(event_id) AS event_id FROM file_edits
-        WHERE session_id = ? GROUP BY 1 ORDER BY 1""",
-        (session_id,),
-    ).fetchall()
-    related = db.execute(
-        """SELECT session_id, title, iif(parent_session_id = ?1, kind, 'fork') AS kind FROM sessions
-        WHERE parent_session_id = ?1 OR forked_from = ?1 ORDER BY started_at""",
-        (session_id,),
-    ).fetchall()
+    conversation = visit.history.conversation(unquote(prefix))
+    children = [each for each in conversation.subagents() if each["parent_session_id"] == conversation.session_id]
     return render(
         "map.html",
         visit,
-        session=about,
-        outline=conversation.outline(db, session_id),
-        usage=read_usage(db, Filters(session_id=session_id), by_day=False).total(),
-        files=files,
-        related=related,
+        session=conversation.session,
+        outline=conversation.outline(),
+        usage=visit.history.usage(session=conversation.session_id, by_day=False).total(),
+        files=conversation.files(),
+        related=children + [fork | {"kind": "fork"} for fork in conversation.forks()],
     )
 
 
 def event(visit: Visit, number: str) -> str:
-    db = visit.db
-    about = _session(db, conversation.session_of(db, int(number)))
-    shown = step_id(db, int(number))
-    (step,) = steps_of(db, about, conversation.events_by_id(db, [shown]), whole=shown)
-    ids = dict.fromkeys(filter(None, (shown, step.event["result_event_id"])))
-    return render("event.html", visit, session=about, step=step, sources={id: _source(db, id) for id in ids})
+    asked = visit.history.event(int(number))
+    conversation = visit.history.conversation(asked["session_id"])
+    shown = step_id(conversation, asked)
+    (step,) = steps_of(conversation, conversation.by_id([shown]), whole=shown)
+    sources = {id: _indented(visit.history.source(id)) for id in (shown, step.event["result_event_id"]) if id}
+    return render("event.html", visit, session=conversation.session, step=step, sources=sources)
 
 
-def _session(db: Store, prefix: str) -> Session:
-    session_id = resolve(db, unquote(prefix))
-    return listing.sessions_by_id(db, [session_id])[session_id]
-
-
-def _own_event(visit: Visit, session_id: str, event_id: int | None) -> int | None:
-    """The event, if it is still this session's. One of a subagent's is shown in the subagent."""
-    with suppress(UnknownEvent):
-        owner = event_id and conversation.session_of(visit.db, event_id)
-        if owner == session_id:
-            return event_id
-        if owner and owner in listing.family(visit.db, session_id):
-            raise Moved(session_url(owner, **visit.args))
-    return None
+def _asked_event(visit: Visit, conversation: Conversation) -> Event | None:
+    """Get the event that the address points at. A subagent's is shown in the subagent."""
+    event_id = visit.number("at")
+    if not event_id:
+        return None
+    event = visit.history.event(event_id)
+    if event["session_id"] == conversation.session_id:
+        return event
+    if any(event["session_id"] == each["session_id"] for each in conversation.subagents()):
+        raise Moved(session_url(event["session_id"], **visit.args))
+    raise UnknownEvent(f"event {event_id} is not in this session.")
 
 
 def _find(visit: Visit, session_id: str, at: int | None) -> Finding | None:
-    """Whole words if there are any, since the index has those, and otherwise any part of a word."""
-    if not (words := visit.args.get("find")):
+    """Find whole words if there are any, since the index has those, and otherwise any part of a word."""
+    words = visit.args.get("find")
+    if not words:
         return None
-    mode: Mode = "substring" if visit.args.get("mode") == "substring" else "words"
-    if not (ids := engine.find(visit.db, session_id, words, mode=mode)) and mode == "words":
-        ids = engine.find(visit.db, session_id, words, mode=(mode := "substring"))
+    mode: Mode = "words"
+    ids = [] if visit.args.get("mode") == "substring" else visit.history.find(session_id, words)
+    if not ids:
+        mode = "substring"
+        ids = visit.history.find(session_id, words, mode=mode)
     place = ids.index(at) if at in ids else 0 if ids and not at else -1
     near = ids[max(0, place - HITS_SHOWN // 4) :][:HITS_SHOWN]
-    return Finding(ids, place, hits.read_hits(visit.db, Query(words, mode), near, HIT_WIDTH))
+    return Finding(ids, place, hits.read_hits(visit.history.db, Query(words, mode), near, HIT_WIDTH))
 
 
-def _window(visit: Visit, session_id: str, view: View, target: int | None) -> Page:
-    place: dict[str, Any] = {"start": visit.number("from"), "end": visit.number("to"), "last": "last" in visit.args}
-    if target:
-        place = {"around": target, "before": BEFORE_TARGET if view == "all" else 1}
-    page = conversation.page(visit.db, session_id, view=view, limit=WINDOW, **place)
-    is_backward = bool(place.get("end") or place.get("last"))
-    events, said = page.events[:: -1 if is_backward else 1], 0
-    for count, each in enumerate(events):
-        if said > SAID_PER_WINDOW and count > place.get("before", 0):
-            if is_backward:
-                return Page(page.events[-count:], each["id"], page.later)
-            return Page(events[:count], page.earlier, each["id"])
-        if each["event_type"] in ("user_message", "assistant_message"):
-            said += min(len(each["text"]), SAID_PREVIEW)
-    return page
+def _window(visit: Visit, conversation: Conversation, target: int | None) -> Page:
+    """Read the events to show. Long messages make a short window."""
+    if not target and (visit.number("to") or "last" in visit.args):
+        events, earlier, later = conversation.last_page(visit.number("to"), WINDOW)
+        first = len(events) - _fitting(events[::-1], 0)
+        return Page(events[first:], events[first - 1]["id"] if first else earlier, later)
+    before = 0 if not target else BEFORE_TARGET if conversation.view == "all" else 1
+    events, earlier, later = conversation.page(target or visit.number("from"), WINDOW, before)
+    count = _fitting(events, before)
+    return Page(events[:count], earlier, events[count]["id"] if count < len(events) else later)
 
 
-def _resume_command(db: Store, about: Session) -> str | None:
-    session_id = about["session_id"]
-    if about["kind"] != "main":
-        return None
-    row = db.execute(
-        "SELECT root, path FROM latest_transcripts WHERE session_id = ? AND store_id = (SELECT id FROM store)",
-        (session_id,),
-    ).fetchone()
-    if about["source_missing"] or not row or session_id.startswith("-"):
-        # Ours restores the file first, and refuses an id that the agent would take for an option.
-        return shlex.join(["clawgs", "resume", "--", session_id])
-    agent, (root, path) = AGENTS[about["agent"]], row
-    commands = [*agent.commands_before_resume(session_id, path), agent.resume_command(session_id, f"{root}/{path}")]
-    return Resumption(session_id, about["cwd"], commands, []).as_shell()
+def _fitting(events: list[Event], before: int) -> int:
+    """Count the first events that fit a window. The one at `before` always does."""
+    said = 0
+    for count, event in enumerate(events):
+        if said > SAID_PER_WINDOW and count > before:
+            return count
+        if event["event_type"] in ("user_message", "assistant_message"):
+            said += min(len(event["text"]), SAID_PREVIEW)
+    return len(events)
 
 
-def _source(db: Store, event_id: int) -> str:
-    record = source_record(db, event_id) or ""
+def _indented(record: str) -> str:
     with suppress(ValueError, RecursionError):
         # JSON can spell half a surrogate pair, which UTF-8 cannot.
         record = json.dumps(json.loads(record), indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()

@@ -45,7 +45,7 @@ def usage(visit: Visit) -> str:
 
 
 def _ranges(visit: Visit) -> dict[int, str]:
-    """The first day of each range. They end at the latest work, so that the page is not empty after a break."""
-    latest = visit.db.execute("SELECT max(last_activity_at) FROM sessions").fetchone()[0]
+    """Find the first day of each range. They end at the latest work, so that the page is not empty after a break."""
+    latest = visit.history.extent().last
     last = min(local(latest).date(), date.today()) if latest else date.today()
     return {days: (max(last, date(1970, 1, 1)) - timedelta(days - 1)).isoformat() for days in RANGES}
