@@ -22,8 +22,7 @@ _EXPORTS = {
     "extract.discovery": """resolve_input infer_tool_from_file discover_auto discover_for_tool
         discover_claude_path discover_claude_paths discover_claude_path_excluding
         discover_codex_path discover_codex_paths discover_codex_path_excluding""",
-    "extract.types": """AgentTool ToolSelection ResolvedInput ExtractOptions ExtractOutput Source Snapshot Stats Action
-        CommitSignal ActionCue ActionCueKind ActionCueStatus ActionCueSource ActionCueConfidence""",
+    "extract.types": "ExtractOptions ExtractOutput Source Snapshot Stats Action CommitSignal ActionCue",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = list(_MODULES)

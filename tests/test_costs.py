@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from clawgs_store import AgentTool, ExtractOptions, Source
+from clawgs_store import ExtractOptions, Source
 from clawgs_store.extract.snapshots import Snapshots
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
@@ -64,7 +64,7 @@ def test_an_append_and_a_snapshot_cost_the_same_in_a_long_session(box):
     for steps in (20, 1000):
         claude = session_of(steps)
         file, snapshots = claude.save(box.home), Snapshots(str(box.root / f"{steps}.db"))
-        source = Source(tool=AgentTool.Claude, path=str(file), discovered=False, cwd="")
+        source = Source(tool="claude", path=str(file), discovered=False, cwd="")
         snapshots.read(source, ExtractOptions())
         append(file, claude.user("More").say("Yes").records[-2:])
         costs.append(instructions(snapshots._db, lambda s=snapshots, source=source: s.read(source, ExtractOptions())))

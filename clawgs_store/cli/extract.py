@@ -1,24 +1,23 @@
 """`clawgs extract`, flag for flag as in clawgs 0.3."""
 
 import os
-import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.cli.options import db_option
 from clawgs_store.errors import ClawgsError
-
-if TYPE_CHECKING:
-    from clawgs_store.extract.types import ExtractOptions
+from clawgs_store.extract.discovery import AUTO_TOOLS, os_error
+from clawgs_store.extract.library import extract
+from clawgs_store.extract.types import ExtractOptions
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def once(name: str, default: object = None, **settings: Any) -> Decorator:
-    """An option that may be given only once. click would silently take the last."""
+    """Make an option that may be given only once. click would silently take the last."""
 
     def only(ctx: click.Context, param: click.Parameter, values: tuple[object, ...]) -> object:
         if len(values) > 1:
@@ -31,9 +30,11 @@ def once(name: str, default: object = None, **settings: Any) -> Decorator:
 
 
 class ToolChoice(click.Choice[str]):
+    """A choice whose error is worded as in clawgs 0.3."""
+
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if value not in self.choices:
-            known = ", ".join(name for name in self.choices if name in ("auto", "claude", "codex"))
+            known = ", ".join(name for name in self.choices if name in ("auto", *AUTO_TOOLS))
             raise click.UsageError(
                 f"invalid value '{value}' for '--tool <TOOL>'\n  [possible values: {known}]\n\n"
                 "For more information, and any other agents, try '--help'."
@@ -54,18 +55,11 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def checked_options(include_raw: bool, **limits: int) -> "ExtractOptions":
-    from clawgs_store.extract.types import ExtractOptions
-
+def checked_options(include_raw: bool, **limits: int) -> ExtractOptions:
     for name in ("max_actions", "max_task_chars", "max_detail_chars"):
         if not limits[name]:
             raise ClawgsError(f"--{name.replace('_', '-')} must be greater than 0")
     return ExtractOptions(include_raw=include_raw, **limits)
-
-
-def print_document(text: str) -> None:
-    """As UTF-8, whatever the locale."""
-    sys.stdout.buffer.write(text.encode() + b"\n")
 
 
 @click.command(
@@ -83,12 +77,10 @@ Examples:
 @db_option
 def command(tool: str, cwd: str | None, input: str | None, pretty: bool, db_path: str | None, **limits: Any) -> None:
     """Print a clawgs.v2 snapshot of a session: its task, actions and cues."""
-    from clawgs_store.extract.errors import os_error
-    from clawgs_store.extract.library import extract
-
     options = checked_options(**limits)
     try:
         cwd = os.getcwd() if cwd is None else cwd
     except OSError as error:
         raise ClawgsError(f"failed to resolve current directory: {os_error(error)}") from error
-    print_document(extract(tool, input, cwd, options=options, db=db_path).to_json(pretty))
+    # As bytes, so that it is UTF-8 whatever the locale.
+    click.echo(extract(tool, input, cwd, options=options, db=db_path).to_json(pretty).encode())

@@ -116,7 +116,7 @@ class Claude(Transcript):
         return self.call("Edit", {"file_path": path, "old_string": old, "new_string": new}).result("Edited")
 
     def fork(self, number: int, marked: bool = True) -> "Claude":
-        """A new session that starts with a copy of this one."""
+        """Make a new session that starts with a copy of this one."""
         fork = Claude(number, cwd=self.cwd, start=self.clock.isoformat())
         for record in self.records:
             mark = {"requestSessionId": self.id} if marked and record["type"] == "assistant" else {}
@@ -175,7 +175,7 @@ class Codex(Transcript):
         return self.item("custom_tool_call_output", call_id=call_id, output=output)
 
     def fork(self, number: int, **meta: Any) -> "Codex":
-        """A new session that starts with a copy of this one, under new times."""
+        """Make a new session that starts with a copy of this one, under new times."""
         fork = Codex(number, cwd=self.cwd, start=self.clock.isoformat(), meta={"forked_from_id": self.id, **meta})
         del fork.records[1:]
         fork.total = self.total

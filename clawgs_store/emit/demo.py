@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from clawgs_store.emit.engine import Engine
 from clawgs_store.emit.models import Models
 from clawgs_store.emit.protocol import HELLO, Request, Session, cue_evidence, default_config, parse_instant
-from clawgs_store.extract.types import ActionCue, ActionCueConfidence, ActionCueKind, ActionCueSource, ActionCueStatus
+from clawgs_store.extract.types import ActionCue
 
 SCREEN = """\
 $ pytest tests/test_cart.py
@@ -28,14 +28,7 @@ class CannedModel(Models):
 
 
 def exchange() -> dict[str, object]:
-    evidence = cue_evidence()["commit_ready"]
-    cue = ActionCue(
-        ActionCueKind.CommitReady,
-        ActionCueStatus.Active,
-        ActionCueSource.Transcript,
-        ActionCueConfidence.Deterministic,
-        evidence,
-    )
+    cue = ActionCue("commit_ready", "active", "transcript", "deterministic", cue_evidence()["commit_ready"])
     session = Session(
         session_id="demo:codex:1",
         state="busy",

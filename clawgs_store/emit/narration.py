@@ -80,10 +80,10 @@ def _last_words(screen: str) -> str:
     return " ".join(re.findall(r"\b[^\W\d_]{2,}\b", " ".join(lines).lower()))
 
 
-def plain_thought(transcript: Snapshot) -> str:
-    """Describe the transcript, as in `Editing cart.py: fix the discount`. With no task and no call, return ""."""
+def plain_thought(transcript: Snapshot) -> str | None:
+    """Describe the transcript, as in `Editing cart.py: fix the discount`. That takes a task or a call."""
     call = transcript.current_tool
-    return _plain_thought(call and call.tool, call and call.detail, transcript.user_task)
+    return _plain_thought(call and call.tool, call and call.detail, transcript.user_task) or None
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,7 @@ from clawgs_store.db.connection import open_read_only
 from clawgs_store.emit.narration import SNAPSHOT_OPTIONS
 from clawgs_store.errors import StoreError
 from clawgs_store.extract.snapshots import Snapshots
-from clawgs_store.extract.types import AgentTool, Snapshot, Source
+from clawgs_store.extract.types import Snapshot, Source
 from clawgs_store.utils.text import printable
 
 # How long after its start a sync stops waiting for reads. They go on, and a later sync gets them.
@@ -119,7 +119,7 @@ class SnapshotCache:
         return False
 
     def _read(self, agent: str, path: str) -> Snapshot | None:
-        source = Source(tool=AgentTool(agent), path=path, discovered=True, cwd="")
+        source = Source(tool=agent, path=path, discovered=True, cwd="")
         try:
             return self._store.read(source, SNAPSHOT_OPTIONS).snapshot
         except Exception as error:  # One session's trouble must not cost the others their updates.

@@ -35,6 +35,10 @@ class Signals(NamedTuple):
     commit_candidate: bool
     cues: list[ActionCue]
 
+    @property
+    def call_for_action(self) -> bool:
+        return self.commit_candidate or bool(self.cues)
+
 
 @dataclass(slots=True)
 class TrackedSession:

@@ -3,20 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from clawgs_store.emit import narration
+from clawgs_store.emit import narration, protocol
 from clawgs_store.emit.models import Models
 from clawgs_store.emit.narration import as_thought, new_characters, normalized
-from clawgs_store.emit.protocol import (
-    MILLISECOND,
-    Cadence,
-    CadenceTier,
-    Config,
-    Instant,
-    RestState,
-    Timing,
-    Update,
-    elapsed_ms,
-)
+from clawgs_store.emit.protocol import MILLISECOND, Config, Instant, Update, elapsed_ms
 from clawgs_store.emit.tracking import HISTORY_LENGTH, NO_THOUGHT, PendingCall, Signals, Thought, TrackedSession
 from clawgs_store.extract.types import ActionCue, Snapshot
 
@@ -70,9 +60,8 @@ class Updater:
                 self.sync.errors.append(str(error))
             elif self._take_answer(call, as_thought(call.future.result())):
                 return
-        spoke = (
-            self._describe_transcript(without_model=failed or not self.sync.models.may_call) or self._report_signals()
-        )
+        without_model = failed or not self.sync.models.may_call
+        spoke = self._describe_transcript(without_model) or self._report_signals()
         if failed or not spoke:
             self.sync.suppressed += 1
 
@@ -102,7 +91,7 @@ class Updater:
             return others
         return cues
 
-    def _rest(self, waiting: bool) -> RestState:
+    def _rest(self, waiting: bool) -> protocol.RestState:
         if self.session.gone:
             return "deep_sleep"
         if waiting:
@@ -116,9 +105,8 @@ class Updater:
         tracked.narrated_fingerprint = None
         if session.gone:
             tracked.stop_run(self.now)
-        shown = (
-            tracked.thought.text is not None or tracked.thought.state != "holding" or tracked.signals != self.signals
-        )
+        thought = tracked.thought
+        shown = thought.text is not None or thought.state != "holding" or tracked.signals != self.signals
         if shown or session.thought is not None or session.commit_candidate or session.action_cues:
             self._send(NO_THOUGHT)
         else:
@@ -157,12 +145,7 @@ class Updater:
             tracked.call = PendingCall(self.sync.models.ask(self._prompt()), tracked.fingerprint, tracked.screen)
 
     def _nothing_to_say_yet(self) -> bool:
-        if (
-            self.tracked.has_spoken
-            or self.session.thought is not None
-            or self.signals.commit_candidate
-            or self.signals.cues
-        ):
+        if self.tracked.has_spoken or self.session.thought is not None or self.signals.call_for_action:
             return False
         snapshot = self.transcript
         if snapshot and ((snapshot.user_task or "").strip() or snapshot.current_tool or snapshot.recent_actions):
@@ -189,11 +172,10 @@ class Updater:
         return new_characters(tracked.screen, tracked.baseline) >= ENOUGH_NEW_TEXT
 
     def _prompt(self) -> str:
+        config, state, tracked = self.sync.config, self.session.state, self.tracked
         if self.transcript:
-            return narration.agent_prompt(self.sync.config, self.session.state, self.transcript, self.tracked.history)
-        return narration.terminal_prompt(
-            self.sync.config, self.session.state, self.tracked.screen, self.tracked.baseline
-        )
+            return narration.agent_prompt(config, state, self.transcript, tracked.history)
+        return narration.terminal_prompt(config, state, tracked.screen, tracked.baseline)
 
     def _take_answer(self, call: PendingCall, text: str) -> bool:
         """Record a model's answer, and say whether it was worth an update."""
@@ -213,7 +195,7 @@ class Updater:
         outdated, tracked.thought_is_outdated = tracked.thought_is_outdated, False
         if tracked.thought.source == "llm" and not (without_model or outdated):
             return False
-        text = (self.transcript and narration.plain_thought(self.transcript)) or None
+        text = narration.plain_thought(self.transcript) if self.transcript else None
         if text == tracked.thought.text or not (text or outdated):
             return False
         if text:
@@ -223,10 +205,8 @@ class Updater:
         return True
 
     def _report_signals(self) -> bool:
-        tracked, signals = self.tracked, self.signals
-        first_news = (
-            not tracked.has_spoken and tracked.thought.text is None and (signals.commit_candidate or signals.cues)
-        )
+        tracked = self.tracked
+        first_news = not tracked.has_spoken and tracked.thought.text is None and self.signals.call_for_action
         if not (first_news or self._signals_changed()):
             return False
         self._send(tracked.thought._replace(text=self._shown_text()))
@@ -239,7 +219,7 @@ class Updater:
     def _shown_text(self) -> str | None:
         return self.session.thought if self.tracked.thought.text is None else self.tracked.thought.text
 
-    def _cadence(self) -> tuple[CadenceTier, int]:
+    def _cadence(self) -> tuple[protocol.CadenceTier, int]:
         config, age = self.sync.config, elapsed_ms(self.tracked.stable_since, self.now)
         multiplier = self.sync.models.cadence_multiplier if config.enabled else 1
         if age >= config.cadence_cold_ms:
@@ -282,7 +262,7 @@ class Updater:
                 commit_candidate=self.signals.commit_candidate,
                 action_cues=self.signals.cues,
                 timing=self._timing(),
-                cues=Cadence(
+                cues=protocol.Cadence(
                     cadence_tier=tier,
                     cadence_ms=cadence_ms,
                     next_llm_eligible_at=self._next_call(),
@@ -291,9 +271,9 @@ class Updater:
             )
         )
 
-    def _timing(self) -> Timing:
+    def _timing(self) -> protocol.Timing:
         start, end = self.tracked.run_start, self.tracked.run_end
-        return Timing(
+        return protocol.Timing(
             run_started_at=Instant(start),
             run_finished_at=None if end is None else Instant(end),
             run_elapsed_ms=elapsed_ms(start, self.now if end is None else end),

@@ -1,32 +1,41 @@
-"""Choosing the transcript and the parser."""
+"""Chooses the transcript to extract from, and says whose it is. Errors are worded as in `clawgs` 0.3."""
 
 import os
 from collections.abc import Collection
+from functools import partial
 from stat import S_ISREG
 from typing import Any
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.base import Candidate
+from clawgs_store.agents.peek import first_records
 from clawgs_store.errors import ClawgsError
-from clawgs_store.extract.errors import os_error
-from clawgs_store.extract.types import AgentTool, ResolvedInput, ToolSelection
+from clawgs_store.extract.types import ResolvedInput
+from clawgs_store.utils.text import require_among
 
 Path = str | os.PathLike[str]
 
 # `auto` keeps to the tools that `clawgs.v2` clients know. On a tie the first wins.
-AUTO_TOOLS = (AgentTool.Claude, AgentTool.Codex)
+AUTO_TOOLS = ("claude", "codex")
 
 
-def resolve_input(selection: ToolSelection | str, cwd: Path, input: Path | None = None) -> ResolvedInput:
-    is_auto = ToolSelection(selection) is ToolSelection.Auto
+def os_error(error: OSError) -> str:
+    return f"{error.strerror} (os error {error.errno})" if error.errno else str(error)
+
+
+def known_tool(tool: str) -> str:
+    return require_among("tool", tool, AGENTS)
+
+
+def resolve_input(selection: str, cwd: Path, input: Path | None = None) -> ResolvedInput:
+    """Choose the file and the tool. `selection` is an agent's name or `auto`."""
     if input is None:
-        return discover_auto(cwd) if is_auto else discover_for_tool(cwd, selection)
-    return ResolvedInput(infer_tool_from_file(input) if is_auto else AgentTool(selection), os.fspath(input), False)
+        return discover_auto(cwd) if selection == "auto" else discover_for_tool(cwd, selection)
+    tool = infer_tool_from_file(input) if selection == "auto" else known_tool(selection)
+    return ResolvedInput(tool, os.fspath(input), False)
 
 
-def infer_tool_from_file(path: Path) -> AgentTool:
-    from clawgs_store.agents.peek import first_records
-
+def infer_tool_from_file(path: Path) -> str:
     try:
         # A look into a pipe would use up the lines that the snapshot needs.
         records = first_records(os.fspath(path)) if S_ISREG(os.stat(path).st_mode) else iter(())
@@ -38,18 +47,18 @@ def infer_tool_from_file(path: Path) -> AgentTool:
     return tool
 
 
-def _inferred_tool(record: dict[str, Any]) -> AgentTool | None:
+def _inferred_tool(record: dict[str, Any]) -> str | None:
     """Apply the rules of `clawgs.v2`. They are looser than an import's, since the caller vouches for the file."""
     if record.get("type") in ("session_meta", "response", "response_item", "event_msg"):
-        return AgentTool.Codex
+        return "codex"
     if record.get("type") in ("user", "assistant") or "message" in record:
-        return AgentTool.Claude
+        return "claude"
     is_early_codex = "record_type" in record or record.keys() >= {"id", "timestamp", "instructions"}
-    return AgentTool.Codex if "payload" in record or is_early_codex else None
+    return "codex" if "payload" in record or is_early_codex else None
 
 
 def discover_auto(cwd: Path) -> ResolvedInput:
-    firsts = [(found[0], tool) for tool in AUTO_TOOLS if (found := discover_candidates(cwd, tool))]
+    firsts = [(found, tool) for tool in AUTO_TOOLS for found in discover_candidates(cwd, tool)[:1]]
     if not firsts:
         raise ClawgsError(
             f"no Claude or Codex transcript JSONL found for cwd {cwd}.\n"
@@ -60,51 +69,34 @@ def discover_auto(cwd: Path) -> ResolvedInput:
     return ResolvedInput(tool, best.path, True)
 
 
-def discover_for_tool(cwd: Path, tool: AgentTool | str) -> ResolvedInput:
-    if not (paths := discover_paths(cwd, tool)):
+def discover_for_tool(cwd: Path, tool: str) -> ResolvedInput:
+    path = discover_path(tool, cwd)
+    if not path:
         raise ClawgsError(
             f"no {tool} transcript JSONL found for cwd {cwd}.\n"
             f"  Try: clawgs extract --tool {tool} --input <path/to/session.jsonl>"
         )
-    return ResolvedInput(AgentTool(tool), paths[0], True)
+    return ResolvedInput(tool, path, True)
 
 
-def discover_paths(cwd: Path, tool: AgentTool | str) -> list[str]:
-    """The transcripts of a directory: main sessions before the rest, and the newest first."""
+def discover_paths(tool: str, cwd: Path) -> list[str]:
     return [candidate.path for candidate in discover_candidates(cwd, tool)]
 
 
-def discover_path(cwd: Path, tool: AgentTool | str, excluding: Collection[Path] = ()) -> str | None:
-    taken = {os.fspath(path) for path in excluding}
-    return next((path for path in discover_paths(cwd, tool) if path not in taken), None)
+def discover_path(tool: str, cwd: Path, excluded: Collection[Path] = ()) -> str | None:
+    taken = {os.fspath(path) for path in excluded}
+    return next((path for path in discover_paths(tool, cwd) if path not in taken), None)
 
 
-def discover_candidates(cwd: Path, tool: AgentTool | str) -> list[Candidate]:
-    agent = AGENTS[AgentTool(tool)]
+def discover_candidates(cwd: Path, tool: str) -> list[Candidate]:
+    """List the transcripts of a directory: main sessions before the rest, and the newest first."""
+    agent = AGENTS[known_tool(tool)]
     spellings = list(dict.fromkeys([os.fspath(cwd), os.path.abspath(cwd), os.path.realpath(cwd)]))
     found = {candidate for root in agent.roots(os.environ) for candidate in agent.candidates(root, spellings)}
     return sorted(found, key=lambda candidate: (candidate.is_main, candidate.mtime_ns, candidate.path), reverse=True)
 
 
-def discover_claude_paths(cwd: Path) -> list[str]:
-    return discover_paths(cwd, AgentTool.Claude)
-
-
-def discover_codex_paths(cwd: Path) -> list[str]:
-    return discover_paths(cwd, AgentTool.Codex)
-
-
-def discover_claude_path(cwd: Path) -> str | None:
-    return discover_path(cwd, AgentTool.Claude)
-
-
-def discover_codex_path(cwd: Path) -> str | None:
-    return discover_path(cwd, AgentTool.Codex)
-
-
-def discover_claude_path_excluding(cwd: Path, excluded: Collection[Path]) -> str | None:
-    return discover_path(cwd, AgentTool.Claude, excluded)
-
-
-def discover_codex_path_excluding(cwd: Path, excluded: Collection[Path]) -> str | None:
-    return discover_path(cwd, AgentTool.Codex, excluded)
+discover_claude_paths = partial(discover_paths, "claude")
+discover_codex_paths = partial(discover_paths, "codex")
+discover_claude_path = discover_claude_path_excluding = partial(discover_path, "claude")
+discover_codex_path = discover_codex_path_excluding = partial(discover_path, "codex")

@@ -4,13 +4,13 @@ import io
 import os
 from contextlib import closing
 
-from clawgs_store.extract.discovery import Path, resolve_input
+from clawgs_store.extract.discovery import Path, known_tool, resolve_input
 from clawgs_store.extract.snapshots import Snapshots, from_stream
-from clawgs_store.extract.types import AgentTool, ExtractOptions, ExtractOutput, Source, ToolSelection
+from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
 
 
 def extract(
-    tool: AgentTool | ToolSelection | str = "auto",
+    tool: str = "auto",
     path: Path | None = None,
     cwd: Path | None = None,
     discovered: bool = False,
@@ -18,7 +18,7 @@ def extract(
     *,
     db: str | None = None,
 ) -> ExtractOutput:
-    """The snapshot of a transcript. With no `path`, it is the newest one of `cwd` or of the current directory."""
+    """Make a transcript's snapshot. With no `path`, use the newest one of `cwd` or of the current directory."""
     cwd = os.getcwd() if cwd is None else os.fspath(cwd)
     found = resolve_input(tool, cwd, path)
     source = Source(tool=found.tool, path=found.path, discovered=discovered or found.discovered, cwd=cwd)
@@ -30,14 +30,14 @@ def extract(
 
 
 def extract_jsonl_str(
-    tool: AgentTool | str,
+    tool: str,
     source_path: Path,
     input: str,
     cwd: Path = "",
     discovered: bool = False,
     options: ExtractOptions | None = None,
 ) -> ExtractOutput:
-    """The snapshot of a transcript given as text. `source_path` is only a label."""
-    source = Source(tool=AgentTool(tool), path=os.fspath(source_path), discovered=discovered, cwd=os.fspath(cwd))
+    """Make the snapshot of a transcript given as text. `source_path` is only a label."""
+    source = Source(tool=known_tool(tool), path=os.fspath(source_path), discovered=discovered, cwd=os.fspath(cwd))
     stream = io.BytesIO(input.encode(errors="surrogatepass"))
     return from_stream(stream, source, options or ExtractOptions(), unpack=False)

@@ -9,7 +9,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store, open_scratch, open_store
 from clawgs_store.db.location import store_path
 from clawgs_store.errors import ClawgsError, StoreError
-from clawgs_store.extract.errors import os_error
+from clawgs_store.extract.discovery import os_error
 from clawgs_store.extract.render import render
 from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
 from clawgs_store.sources import roots
@@ -108,7 +108,7 @@ def from_stream(stream: BinaryIO, source: Source, options: ExtractOptions, unpac
     from clawgs_store.ingest.writer import writing
     from clawgs_store.sources.lines import parse
 
-    tool = source.tool.as_str()
+    tool = source.tool
     known = AGENTS[tool].source(source.path) if unpack else None
     file_format = known.format if known and known.role == "transcript" else "lines"
     with closing(open_scratch()) as db:

@@ -1,75 +1,11 @@
 """The `clawgs.v2` document. Fields are in output order, and one that holds its default is left out."""
 
 from collections.abc import Callable
-from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
-from clawgs_store.agents import AGENTS
 from clawgs_store.utils.text import printable_json
-
-# `clawgs.v2` began with two tools. Every other agent is a member too, such as `AgentTool.Pi`.
-_LATER_TOOLS = {name.title(): name for name in AGENTS if name not in ("claude", "codex")}
-
-
-class _Name(StrEnum):
-    def as_str(self) -> str:
-        return self.value
-
-
-class AgentTool(_Name):
-    Claude = "claude"
-    Codex = "codex"
-    vars().update(_LATER_TOOLS)
-
-
-class ToolSelection(_Name):
-    Auto = "auto"
-    Claude = "claude"
-    Codex = "codex"
-    vars().update(_LATER_TOOLS)
-
-
-class ActionCueKind(_Name):
-    AwaitingUser = "awaiting_user"
-    CommitReady = "commit_ready"
-    ValidationMissingAfterEdit = "validation_missing_after_edit"
-    DirtyCheckMissing = "dirty_check_missing"
-
-
-class ActionCueStatus(_Name):
-    Active = "active"
-
-
-class ActionCueSource(_Name):
-    Transcript = "transcript"
-
-
-class ActionCueConfidence(_Name):
-    Deterministic = "deterministic"
-
-
-_EVIDENCE = {
-    ActionCueKind.AwaitingUser: ["awaiting_user_input"],
-    ActionCueKind.CommitReady: [
-        "edit_seen",
-        "validation_succeeded",
-        "dirty_tree_checked_after_latest_edit",
-        "commit_not_seen_after_latest_edit",
-    ],
-    ActionCueKind.ValidationMissingAfterEdit: [
-        "edit_seen",
-        "fresh_validation_not_seen",
-        "commit_not_seen_after_latest_edit",
-    ],
-    ActionCueKind.DirtyCheckMissing: [
-        "edit_seen",
-        "validation_succeeded",
-        "dirty_tree_check_not_seen_after_latest_edit",
-        "commit_not_seen_after_latest_edit",
-    ],
-}
 
 
 def to_json(value: object, pretty: bool = False, enc_hook: Callable[[Any], object] | None = None) -> str:
@@ -88,21 +24,11 @@ class Document(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 
 class ActionCue(Document):
-    kind: ActionCueKind
-    status: ActionCueStatus
-    source: ActionCueSource
-    confidence: ActionCueConfidence
+    kind: Literal["awaiting_user", "commit_ready", "validation_missing_after_edit", "dirty_check_missing"]
+    status: Literal["active"]
+    source: Literal["transcript"]
+    confidence: Literal["deterministic"]
     evidence: list[str]
-
-    @staticmethod
-    def expected_evidence(kind: ActionCueKind) -> list[str]:
-        return list(_EVIDENCE[kind])
-
-    def has_expected_evidence(self) -> bool:
-        return self.evidence == _EVIDENCE[self.kind]
-
-    def is_valid(self) -> bool:
-        return self.has_expected_evidence()
 
 
 class Action(Document, kw_only=True):
@@ -119,9 +45,6 @@ class CommitSignal(Document):
     dirty_checked: bool
     commit_seen: bool
 
-    def finalize(self) -> None:
-        self.candidate = self.edited and self.validated and self.dirty_checked and not self.commit_seen
-
 
 class Snapshot(Document, kw_only=True):
     user_task: str | None = None
@@ -136,7 +59,7 @@ class Snapshot(Document, kw_only=True):
 
 
 class Source(Document):
-    tool: AgentTool
+    tool: str
     path: str
     discovered: bool
     cwd: str
@@ -165,6 +88,6 @@ class ExtractOptions(msgspec.Struct, frozen=True):
 
 
 class ResolvedInput(msgspec.Struct, frozen=True):
-    tool: AgentTool
+    tool: str
     path: str
     discovered: bool

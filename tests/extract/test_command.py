@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 import clawgs_store
-from clawgs_store import ActionCue, ActionCueKind, CommitSignal, ExtractOptions, ExtractOutput, Snapshot
+from clawgs_store import ClawgsError, ExtractOptions, ExtractOutput, Snapshot
+from clawgs_store.emit.protocol import cue_evidence
 from transcripts import Claude, Codex, append, write
 
 NO_FILE = "No such file or directory (os error 2)"
@@ -106,20 +107,20 @@ def test_the_public_views_give_the_same_snapshot(box):
         "awaiting_user",
         "validation_missing_after_edit",
     ]
-    assert all(cue.is_valid() for cue in snapshot.action_cues)
+    assert all(cue.evidence == cue_evidence()[cue.kind] for cue in snapshot.action_cues)
 
 
 def test_structs_load_back_from_json(box):
     output = clawgs_store.extract(path=Codex().user("Hi").edit("a").say("Done").save(box.home))
     assert ExtractOutput.from_json(output.to_json(pretty=True)) == output
     assert Snapshot.from_json('{"token_count": 1, "user_task": null, "new": 1}') == Snapshot(token_count=1)
-    cue = output.snapshot.action_cues[1]
-    assert cue.evidence == ActionCue.expected_evidence(ActionCueKind.ValidationMissingAfterEdit)
-    cue.evidence.reverse()
-    assert not cue.is_valid()
-    signal = CommitSignal(candidate=False, edited=True, validated=True, dirty_checked=True, commit_seen=False)
-    signal.finalize()
-    assert signal.candidate
+
+
+def test_the_library_names_an_unknown_tool(box):
+    with pytest.raises(ClawgsError, match="claude"):
+        clawgs_store.extract("clod")
+    with pytest.raises(ClawgsError, match="claude"):
+        clawgs_store.extract_jsonl_str("clod", "label", "")
 
 
 def test_the_library_takes_limits_of_zero(box):

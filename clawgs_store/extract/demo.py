@@ -1,4 +1,7 @@
-"""The made-up transcripts of `demo extract`."""
+"""The made-up transcripts of `demo extract`, and what it prints for them."""
+
+from clawgs_store.extract.library import extract_jsonl_str
+from clawgs_store.extract.types import ExtractOptions
 
 CLAUDE = """\
 {"type":"user","timestamp":"2026-04-01T15:29:40Z","message":{"role":"user","content":"Round the cart total to cents"}}
@@ -18,3 +21,10 @@ CODEX = """\
 """
 
 SAMPLES = {"claude": CLAUDE, "codex": CODEX}
+DEFAULT_SAMPLE = "codex"
+
+
+def example(tool: str, options: ExtractOptions) -> dict[str, object]:
+    path = f"embedded:examples/demo/{tool}-sample.jsonl"
+    output = extract_jsonl_str(tool, path, SAMPLES[tool], f"/demo/{tool}-project", options=options)
+    return {"demo": "extract", "tool": tool, "input_path": path, "input_jsonl": SAMPLES[tool], "output": output}
