@@ -28,26 +28,28 @@ class _Tree:
     """Tells when a transcript of an agent may have appeared or gone, for one `stat` of each folder."""
 
     def __init__(self, agent: str) -> None:
-        roots = AGENTS[agent].roots(os.environ)
-        self._tops = [os.path.join(root, part) for root in roots for part in AGENTS[agent].parts]
+        self._agent, self._roots = AGENTS[agent], AGENTS[agent].roots(os.environ)
         self._stamps: dict[str, int | None] = {}
         self.generation = 0
 
     def check(self) -> None:
         if not self._stamps or any(_modified(folder) != stamp for folder, stamp in self._stamps.items()):
             self._stamps, self.generation = {}, self.generation + 1
-            for top in self._tops:
-                self._note(top)
+            for root in self._roots:
+                for part in self._agent.parts:
+                    self._watch(root, part)
 
-    def _note(self, folder: str) -> None:
-        self._stamps[folder] = _modified(folder)
+    def _watch(self, root: str, folder: str) -> None:
+        path = os.path.join(root, folder)
+        self._stamps[path] = _modified(path)
         with suppress(OSError):
-            entries = list(os.scandir(folder))
+            entries = {os.path.join(folder, entry.name): entry for entry in os.scandir(path)}
+            sources = filter(None, map(self._agent.source, entries))
             # Below the transcripts there are only subagents and side files.
-            if folder in self._tops or not any(entry.name.endswith(".jsonl") for entry in entries):
-                for entry in entries:
+            if folder in self._agent.parts or not any(source.role == "transcript" for source in sources):
+                for name, entry in entries.items():
                     if entry.is_dir(follow_symlinks=False):
-                        self._note(entry.path)
+                        self._watch(root, name)
 
 
 def _modified(path: str) -> int | None:

@@ -249,3 +249,13 @@ def test_the_log_is_private_and_bounded(box, monkeypatch):
         tmux_loop.append_to_log(str(box.home / "log"), number)
     logs = {file.name: file.read_text().split()[0] for file in box.home.iterdir()}
     assert (logs, stat.S_IMODE((box.home / "log").stat().st_mode)) == ({"log.1": "80", "log": "90"}, 0o600)
+
+
+def test_a_tmux_that_fails_after_the_first_scan_is_one_warning(box):
+    calls, tmux = box.root / "calls", box.root / "tmux-stand-in"
+    tmux.write_text(f"#!/bin/sh\necho >> {calls}\n[ $(wc -l < {calls}) = 1 ] || {{ echo broken >&2; exit 1; }}\n")
+    tmux.chmod(0o755)
+    daemon = box.start("tmux-emit", "--interval-ms", 1, "--socket", "s", env={"CLAWGS_TMUX_BIN": str(tmux)})
+    eventually(lambda: calls.exists() and calls.stat().st_size > 3)
+    daemon.terminate()
+    assert daemon.communicate(timeout=30)[1] == b"warning: tmux: broken\n"

@@ -109,6 +109,23 @@ def test_a_transcript_that_appears_later_is_found(box, sync):
     assert thoughts(sync(1, CODEX)) == {"a": "Working on: tidy the cart"}
 
 
+@pytest.mark.parametrize("agent", [Claude, Codex, Gemini, Pi])
+def test_a_second_transcript_beside_the_first_is_found(box, sync, agent):
+    terminal = session(tool=agent.__name__)
+    write(box.home / Gemini().folder / ".project_root", b"/srv/shop")
+    os.utime(agent(1).user("tidy the cart").save(box.home), (100, 100))
+    assert thoughts(sync(0, terminal)) == {"a": "Working on: tidy the cart"}
+    agent(2).user("now ship it").save(box.home)
+    assert thoughts(sync(1, terminal)) == {"a": "Working on: now ship it"}
+
+
+def test_a_transcript_that_cannot_be_read_is_logged_once(box, sync, monkeypatch, caplog):
+    path = editing().save(box.home)
+    monkeypatch.setattr(Snapshots, "read", lambda *args: 1 / 0)
+    assert sync(0, CLAUDE)["updates"] == sync(1, CLAUDE)["updates"] == []
+    assert caplog.messages == [f"no snapshot of {path}: division by zero"]
+
+
 def test_a_newer_session_or_another_agent_in_the_folder_is_followed(box, sync):
     save_in_order(box, editing(), Codex(3).user("third"))
     sync(0, CLAUDE)
