@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clawgs_store.cli.options import When, db_option, json_option
+from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import note, print_json, print_table, styled, warn
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.utils.text import one_line, printable
+from clawgs_store.utils.times import parse_when
 
 if TYPE_CHECKING:
     from clawgs_store.crew.config import Worker
@@ -226,7 +227,7 @@ def _print_monitor(house: "House", rows: list["Row"]) -> None:
 
 @command.command(epilog=examples("reports", "reports 2 --since 12h", "reports --json"))
 @click.argument("target", required=False, metavar="[SLOT|NAME]")
-@click.option("--since", type=When(), default=None, help="Only those since a date or a span such as 12h.")
+@click.option("--since", type=parse_when, metavar="WHEN", help="Only those since a date or a span such as 12h.")
 @json_option
 @db_option
 def reports(target: str | None, since: str | None, as_json: bool, db_path: str | None) -> None:

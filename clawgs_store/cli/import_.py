@@ -5,7 +5,8 @@ import time
 
 import click
 
-from clawgs_store.cli.options import When, db_option
+from clawgs_store.cli.options import db_option
+from clawgs_store.utils.times import parse_when
 
 
 @click.command(
@@ -18,7 +19,9 @@ Examples:
 """
 )
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
-@click.option("--since", type=When(), help="Only sessions active since a date or within a span, such as 7d.")
+@click.option(
+    "--since", type=parse_when, metavar="WHEN", help="Only sessions active since a date or within a span, such as 7d."
+)
 @click.option(
     "--home",
     "homes",

@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clawgs_store.errors import ClawgsError
-
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 
 def _inherit_db(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    """`--db` works before the command's name as well as after it."""
+    """Let `--db` work before the command's name as well as after it."""
     if value is not None:
         ctx.meta["db_path"] = value
     return ctx.meta.get("db_path")
@@ -40,20 +38,3 @@ def complete_project(ctx: click.Context, param: click.Parameter, typed: str) -> 
     from clawgs_store.cli.completion import projects
 
     return projects(ctx.meta.get("db_path"), typed)
-
-
-class When(click.ParamType[str]):
-    """A date, a time or a span back from now, as a stored timestamp. With `end`, a date means the end of that day."""
-
-    name = "when"
-
-    def __init__(self, end: bool = False) -> None:
-        self.end = end
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        from clawgs_store.utils.times import parse_when
-
-        try:
-            return parse_when(value, end=self.end)
-        except ClawgsError as error:
-            self.fail(str(error), param, ctx)

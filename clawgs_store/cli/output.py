@@ -1,11 +1,14 @@
 """Printing to a terminal or a pipe. Transcript text passes through here, and never acts as an escape sequence."""
 
+import csv
 import json
 import os
-import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+import termcolor
 
 from clawgs_store.utils.text import printable, single_line, spreadsheet_text
 
@@ -13,8 +16,7 @@ NARROWEST_COLUMN = 8
 # In a pipe a longer cell runs over, so that one long text does not pad every row.
 WIDEST_PADDING = 100
 GAP = "  "
-# Not `click.style`, since a search for plain words does not load click.
-STYLE_CODES = {"bold": 1, "dim": 2, "underline": 4, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+EFFECTS = {"bold": "bold", "dim": "dark", "underline": "underline"}
 
 
 def warn(message: str) -> None:
@@ -29,15 +31,13 @@ def note(*messages: str) -> None:
 
 
 def styled(text: str, **style: Any) -> str:
-    """Printable text with an `fg` colour or effects such as `bold`, if a person is looking and has not set NO_COLOR."""
-    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
-        return text
-    names = (value if name == "fg" else name for name, value in style.items() if value)
-    return "".join(f"\x1b[{STYLE_CODES[name]}m" for name in names) + f"{text}\x1b[0m"
+    """Give printable text an `fg` colour or effects such as `bold`, if a person is looking and allows colour."""
+    effects = [effect for name, effect in EFFECTS.items() if style.get(name)]
+    return termcolor.colored(text, style.get("fg"), attrs=effects)
 
 
 def print_json(rows: Iterable[Mapping[str, Any]]) -> int:
-    """One array, with a row to a line; returns how many. All but ASCII is escaped, so it is safe in any terminal."""
+    """Print one array, a row to a line, and return how many. All but ASCII is escaped, so any terminal is safe."""
     count = 0
     for count, row in enumerate(rows, 1):
         sys.stdout.write(("[" if count == 1 else ",\n ") + json.dumps(dict(row), default=_hex))
@@ -46,8 +46,6 @@ def print_json(rows: Iterable[Mapping[str, Any]]) -> int:
 
 
 def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    import csv
-
     def cell(value: object) -> object:
         return spreadsheet_text(_hex(value)) if isinstance(value, str | bytes) else value
 
@@ -61,22 +59,18 @@ def _hex(value: object) -> str:
 
 
 def terminal_width() -> int | None:
-    """None for a pipe, where nothing is cut."""
+    """Get the width to fit, or None for a pipe, where nothing is cut."""
     if columns := os.environ.get("COLUMNS", "").strip():
         return int(columns) if columns.isdecimal() and int(columns) else None
     return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
 
 
 def width_of(text: str) -> int:
-    """The columns that the text takes in a terminal."""
+    """Count the columns that the text takes in a terminal."""
     if text.isascii():
         return len(text)
-    import unicodedata
-
-    return len(text) + sum(
-        -1 if unicodedata.category(char) in ("Mn", "Me", "Cf") else unicodedata.east_asian_width(char) in "WF"
-        for char in re.findall(r"[^\0-\x7f]", text)
-    )
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
 def clipped(text: str, width: int) -> str:
@@ -91,9 +85,10 @@ def clipped(text: str, width: int) -> str:
 def table_lines(
     headers: Sequence[str], rows: Iterable[Sequence[object]], right: Iterable[str] = (), keep: Iterable[str] = ()
 ) -> list[str]:
-    """Aligned lines, the header first. Numbers and the `right` columns align right.
+    """Align rows under their headers. Numbers and the `right` columns align right.
 
     To fit a terminal the widest columns are cut, except those and the ones in `keep`, such as ids.
+    This is not left to tabulate, which cuts nothing, and would add half again to the time of `clawgs usage`.
     """
     values = list(rows)
     cells = [[single_line(None if value is None else _hex(value)) for value in row] for row in [headers, *values]]
@@ -105,8 +100,10 @@ def table_lines(
     flexible = [index for index, name in enumerate(headers) if not numeric[index] and name not in keep]
     if limit := terminal_width():
         widths = [min(width, limit) if index in flexible else width for index, width in enumerate(widths)]
-        for _ in range(sum(widths) + len(GAP) * (len(widths) - 1) - limit):
-            if flexible and widths[widest := max(flexible, key=widths.__getitem__)] > NARROWEST_COLUMN:
+        excess = sum(widths) + len(GAP) * (len(widths) - 1) - limit
+        for _ in range(excess if flexible else 0):
+            widest = max(flexible, key=widths.__getitem__)
+            if widths[widest] > NARROWEST_COLUMN:
                 widths[widest] -= 1
         cells = [list(map(clipped, row, widths)) for row in cells]
     else:

@@ -52,7 +52,7 @@ def command(sql: str, params: tuple[tuple[str, str], ...], as_csv: bool, as_json
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A join can give two columns one name, and a JSON object would lose the first."""
+    """Make the names differ. A join can give two columns one name, and a JSON object would lose the first."""
     keys: list[str] = []
     for name in names:
         while name in keys:

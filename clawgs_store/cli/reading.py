@@ -22,7 +22,7 @@ def title_of(session: Session) -> str:
 
 
 def heading(history: History, session: Session, *counts: str) -> list[str]:
-    """A session's id and title, then when, where and by which agent."""
+    """Word a session's id and title, then when, where and by which agent."""
     name = single_line(history.short_id(session["session_id"]))
     agent = session["agent"] + ("" if session["kind"] == "main" else f" {session['kind']}")
     facts = [local_time(session["last_activity_at"]), agent, project_name(session["project"]), *counts]
@@ -35,7 +35,7 @@ def heading(history: History, session: Session, *counts: str) -> list[str]:
 
 
 def fitted(line: str, indent: int = 0) -> str:
-    """Cut to what is left of the terminal's width."""
+    """Cut a line to what is left of the terminal's width."""
     width = terminal_width()
     return clipped(line, max(width - indent, 20)) if width else line
 

@@ -36,7 +36,7 @@ def run(command: Callable[[], int | None]) -> None:
 
 @contextmanager
 def closed_pipe_allowed() -> Iterator[None]:
-    """A reader that closes the pipe early, such as `head`, is no failure."""
+    """End quietly when a reader, such as `head`, closes the pipe early."""
     try:
         yield
         sys.stdout.flush()

@@ -21,7 +21,7 @@ MATCHING_LINES = 30
 
 
 class Printer:
-    """`focus` holds the events to point out. With `query` their matching lines are shown, and otherwise all."""
+    """Lays out events. Those in `focus` are pointed out and unfolded: whole, or to the lines that match `query`."""
 
     def __init__(self, conversation: Conversation, full: bool, focus: Collection[int], query: Query | None) -> None:
         self.conversation, self.full, self.focus, self.query = conversation, full, focus, query

@@ -54,7 +54,7 @@ def command(by: str, timezone: str | None, dollars: bool, as_json: bool, db_path
 
 
 def _print_report(history: History, usage: Usage, by: str, dollars: bool) -> None:
-    """A narrow terminal gets rounded counts, and a narrower one only the cost, so that no line wraps."""
+    """Print the table. A narrow terminal gets rounded counts, and a narrower one only the cost, so no line wraps."""
     most = ROWS_ON_A_TERMINAL if sys.stdout.isatty() and by not in PERIODS else None
     names, rows = GROUPINGS[by], usage.by(by, shown=slice(most))
     left_out = usage.count(by) - len(rows)

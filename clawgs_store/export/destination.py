@@ -42,7 +42,7 @@ def _is_database(path: Path) -> bool:
 
 @contextmanager
 def export_folder(folder: Path, replace: bool, manifest: dict[str, Any]) -> Iterator[Path]:
-    """A folder to write in. Its contents move to `folder` at the end, and `manifest` last, as the sign of success."""
+    """Give a folder to write in. Its contents then move to `folder`, with `manifest` last as the sign of success."""
     _require_ours(folder, replace)
     is_new = not folder.exists()
     folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -68,11 +68,10 @@ class Conversation:
             yield from self.by_id(batch)
 
     def page(self, start: int | None = None, limit: int = 100, before: int = 0) -> Page:
-        """Read `limit` events from the first or from `start`. Up to `before` of them precede `start`."""
+        """Read `limit` events from the first or from `start`, and up to `before` that precede them."""
         behind, ahead = ([], self.spans) if start is None else self._split(start)
         backward, forward = self._ids(behind, backward=True), self._ids(ahead)
-        ids = list(islice(backward, before))[::-1]
-        ids += islice(forward, limit - len(ids))
+        ids = [*reversed(list(islice(backward, before))), *islice(forward, limit)]
         return Page(self.by_id(ids), next(backward, None), next(forward, None))
 
     def last_page(self, end: int | None = None, limit: int = 100) -> Page:
@@ -87,13 +86,10 @@ class Conversation:
         seen: set[int] = set()
         next_id = None
         for event_id in event_ids:
-            behind, ahead = self._split(event_id)
-            forward = self._ids(ahead)
-            ids = list(islice(self._ids(behind, backward=True), context))[::-1]
-            ids += islice(forward, context + 1)
-            for index, event in enumerate(self.by_id(id for id in ids if id not in seen)):
+            page = self.page(event_id, context + 1, before=context)
+            for index, event in enumerate(event for event in page.events if event["id"] not in seen):
                 yield event | {"after_gap": bool(seen) and index == 0 and event["id"] != next_id}
-            seen, next_id = set(ids), next(forward, None)
+            seen, next_id = {event["id"] for event in page.events}, page.later
 
     def by_id(self, ids: Iterable[int | None]) -> list[Event]:
         """Read those of these events that exist, such as the result of a call that is beyond a page's end."""

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
+from clawgs_store.ingest.projects import place_of
 from clawgs_store.utils.text import project_names
 
 Session = dict[str, Any]
@@ -57,29 +60,33 @@ def projects(db: sqlite3.Connection) -> list[Project]:
 
 
 def projects_named(db: sqlite3.Connection, typed: str) -> list[str]:
-    """The values of `sessions.project` that `--project` means; none if it names no project.
+    """List the values of `sessions.project` that `--project` means.
 
     A path such as `.` or `~/src/shop` means the repository that the folder or worktree belongs to. A name such as
     `shop` or `src/shop` means each project whose path ends that way, or failing that each with such a worktree.
     """
     places = db.execute("SELECT cwd, worktree, project FROM cwd_projects").fetchall()
     name = typed.encode(errors="replace").decode().rstrip("/") or typed
-    if name and name.split("/")[0] not in ("", ".", "..") and not name.startswith("~"):
-        for fold in (str, str.casefold):
-            for column in (2, 1):
-                if found := {row[2] for row in places if fold(f"/{row[column]}").endswith(fold(f"/{name}"))}:
-                    return sorted(found)
+    if not name or "\0" in name:
+        return []
+    if not _is_path(name):
+        for flags, column in product((re.NOFLAG, re.IGNORECASE), ("project", "worktree")):
+            ending = re.compile(rf"(^|/){re.escape(name)}\Z", flags)
+            if found := {row["project"] for row in places if ending.search(row[column] or "")}:
+                return sorted(found)
         if not os.path.isdir(name):
             return []
-    from clawgs_store.ingest.projects import place_of
-
     path = os.path.abspath(os.path.expanduser(name))
-    for folder in (path, os.path.realpath(path)) if name and "\0" not in name else ():
+    for folder in (path, os.path.realpath(path)):
         place = place_of(folder)
         for wanted in (folder, place.worktree, place.repository):
-            if found := {row[2] for row in places if wanted in tuple(row)}:
+            if found := {row["project"] for row in places if wanted in tuple(row)}:
                 return sorted(found)
     return []
+
+
+def _is_path(typed: str) -> bool:
+    return typed.split("/")[0] in ("", ".", "..") or typed.startswith("~")
 
 
 def project_name(project: str | None) -> str:
@@ -87,7 +94,7 @@ def project_name(project: str | None) -> str:
 
 
 def family(db: sqlite3.Connection, session_id: str) -> list[str]:
-    """A session, then its subagents and reviews at any depth."""
+    """List a session, then its subagents and reviews at any depth."""
     rows = db.execute(
         """WITH RECURSIVE family (id) AS (
             SELECT ? UNION SELECT session_id FROM family JOIN sessions ON parent_session_id = family.id
@@ -98,7 +105,7 @@ def family(db: sqlite3.Connection, session_id: str) -> list[str]:
 
 
 def heads(db: sqlite3.Connection) -> dict[str, str]:
-    """The session that each subagent or review is listed under. One whose parent is not in the store has no entry."""
+    """Map each subagent and review to the session that it is listed under, if its parent is in the store."""
     rows = db.execute(
         """WITH RECURSIVE under (id, head) AS (
             SELECT session_id, parent_session_id FROM sessions AS child
@@ -114,7 +121,7 @@ def heads(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def conditions(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
-    """SQL that is true of the rows of `sessions AS s` that pass the filters, and its parameters."""
+    """Build SQL that is true of the rows of `sessions AS s` that pass the filters, and its parameters."""
     tests = {}
     if filters.agents:
         tests["s.agent IN (SELECT value FROM json_each(?))"] = json.dumps(filters.agents)
@@ -151,13 +158,14 @@ def list_sessions(
     limit: int | None = None,
     offset: int = 0,
 ) -> Listing:
-    """Rows of `sessions`, the latest first, each with `subagent_count` and `review_count`.
+    """List rows of `sessions`, the latest first, each with `subagent_count` and `review_count`.
 
     With `fold`, a subagent or a review counts toward its parent and has no row, and a review whose parent is absent is
     left out. With `file`, only sessions that changed it are listed, with `edit_count`, `last_edit_at`,
     `last_edit_event_id` and `edited_paths`, in the order of their last edits.
     """
-    where, values = conditions(db, filters or Filters())
+    filters = filters or Filters()
+    where, values = conditions(db, filters)
     head_of = heads(db) if fold else {}
     rows = db.execute(
         f"SELECT session_id, kind FROM sessions AS s WHERE {where} ORDER BY last_activity_at DESC, session_id", values
@@ -168,12 +176,12 @@ def list_sessions(
         found = {head_of.get(id, id): {} for id in passing}
     else:
         allowed = set(passing)
-        for edit in edits_of(db, file, filters or Filters()):
+        for edit in edits_of(db, file, filters):
             if edit["session_id"] in allowed:
                 _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
     shown = list(found)[offset:][:limit]
     sessions = sessions_by_id(db, shown)
-    return Listing([sessions[id] | _helper_counts(db, id) | found[id] for id in shown], len(found))
+    return Listing([sessions[id] | _subagent_counts(db, id) | found[id] for id in shown], len(found))
 
 
 def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -> None:
@@ -184,22 +192,22 @@ def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -
         edits["edited_paths"].append(edit["file_path"])
 
 
-def _helper_counts(db: sqlite3.Connection, session_id: str) -> Session:
-    kinds = [helper["kind"] for helper in sessions_by_id(db, family(db, session_id)[1:]).values()]
+def _subagent_counts(db: sqlite3.Connection, session_id: str) -> Session:
+    kinds = [each["kind"] for each in sessions_by_id(db, family(db, session_id)[1:]).values()]
     return {"subagent_count": len(kinds) - kinds.count("review"), "review_count": kinds.count("review")}
 
 
 def edits_of(db: sqlite3.Connection, typed: str, filters: Filters) -> list[sqlite3.Row]:
-    """The rows of `file_edits` for a file in any worktree of its repository, the latest first.
+    """List the rows of `file_edits` for a file in any worktree of its repository, the latest first.
 
     `cart.py` and `src/cart.py` mean each file whose path ends that way. `./cart.py` and a whole path mean one file.
     """
     typed = typed.encode(errors="replace").decode()
     values: dict[str, Any] = {"since": filters.since, "until": filters.until}
-    if typed.split("/")[0] in ("", ".", "..") or typed.startswith("~"):
+    if _is_path(typed):
         path = os.path.abspath(os.path.expanduser(typed))
-        values |= {"ending": "/" + os.path.basename(path), "path": path, "twins": json.dumps(_twins(db, path))}
-        test = "f.file_path = :path OR s.project || '/' || f.relative_path IN (SELECT value FROM json_each(:twins))"
+        values.update(ending="/" + os.path.basename(path), path=path, same=json.dumps(_in_main_checkout(db, path)))
+        test = "f.file_path = :path OR s.project || '/' || f.relative_path IN (SELECT value FROM json_each(:same))"
     else:
         values["ending"], test = "/" + os.path.normpath(typed), "1"
     return db.execute(
@@ -212,10 +220,8 @@ def edits_of(db: sqlite3.Connection, typed: str, filters: Filters) -> list[sqlit
     ).fetchall()
 
 
-def _twins(db: sqlite3.Connection, path: str) -> list[str]:
-    """The path, and where the same file is in its repository's main checkout."""
-    from clawgs_store.ingest.projects import place_of
-
+def _in_main_checkout(db: sqlite3.Connection, path: str) -> list[str]:
+    """List the path, and where the same file is in its repository's main checkout."""
     real = os.path.realpath(path)
     here = place_of(os.path.dirname(real))
     checkouts = [*db.execute("SELECT worktree, project FROM cwd_projects"), (here.worktree, here.repository)]

@@ -37,7 +37,7 @@ GROUPINGS = {
 _COLUMNS = f"""transcript_id, quarter, model, git_branch, output_usd IS NOT NULL, {", ".join(COUNTS)},
     {", ".join(f"coalesce({name}, 0)" for name in DOLLARS)}"""
 # The quarters that `since` and `until` fall in, and those with two prices, are read response by response.
-# A response with no time is in the quarter '', which only a report with neither limit takes in.
+# A response with no time is in the quarter '', which only a report with neither limit includes.
 _REPORT = f"""
 SELECT {_COLUMNS} FROM quarter_costs
 WHERE {{chosen}} AND quarter BETWEEN ? AND ? AND NOT (is_mixed OR quarter IN (?, ?))
@@ -68,8 +68,9 @@ class Part(NamedTuple):
 
 
 class Usage:
-    """Each row has `COUNTS`, `DOLLARS`, `cost_usd`, `sessions`, `models` and `unpriced_models`.
+    """Tokens and costs, to be summed into rows.
 
+    Each row has `COUNTS`, `DOLLARS`, `cost_usd`, `sessions`, `models` and `unpriced_models`.
     Dollars leave out the unpriced models, and are None if nothing in the row has a price.
     """
 
@@ -83,7 +84,7 @@ class Usage:
         return _summed(self.parts, [])
 
     def by(self, *groupings: str, shown: slice = _ALL) -> list[Row]:
-        """Rows in the order of time if the first grouping is a period, and otherwise the dearest first.
+        """Sum into rows: in the order of time if the first grouping is a period, else the most expensive first.
 
         Only those that are `shown` are summed, which matters with thousands of sessions.
         """
@@ -91,7 +92,7 @@ class Usage:
         key_of, groups = attrgetter(*names), defaultdict(list)
         for part in self.parts:
             groups[key_of(part)].append(part)
-        ordered = sorted(groups.values(), key=_dearest_first)
+        ordered = sorted(groups.values(), key=_most_expensive_first)
         if groupings[0] in PERIODS:
             ordered.sort(key=lambda parts: getattr(parts[0], names[0]) or "")
         return [_summed(parts, names) for parts in ordered[shown]]
@@ -103,9 +104,9 @@ class Usage:
 def read_usage(
     db: sqlite3.Connection, filters: Filters | None = None, zone: tzinfo | None = None, *, by_day: bool = True
 ) -> Usage:
-    """`since` and `until` apply to each response. Days are those of `zone`, or else local.
+    """Read the usage that passes the filters. `since` and `until` apply to each response.
 
-    A report that is not to be grouped by a period is faster without `by_day`.
+    Days are those of `zone`, or else local. A report not grouped by a period is faster without `by_day`.
     """
     filters = filters or Filters()
     day_of = cache(partial(_day_in, zone))
@@ -127,7 +128,7 @@ def read_usage(
 
 
 def _owners(db: sqlite3.Connection, transcripts: set[int], only: str | None) -> dict[int, tuple[Any, ...]]:
-    """The session that each transcript counts toward. A report on one session is in its name, even a subagent's."""
+    """Find the session that each transcript counts toward. A report on `only` one session is all in its name."""
     listed = "SELECT id, session_id FROM transcripts WHERE id IN (SELECT value FROM json_each(?))"
     head_of = {} if only else heads(db)
     names = {id: only or head_of.get(own, own) for id, own in db.execute(listed, [json.dumps(sorted(transcripts))])}
@@ -140,10 +141,10 @@ def _owners(db: sqlite3.Connection, transcripts: set[int], only: str | None) -> 
 
 
 def statement(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
-    """The SQL of a report, and its parameters."""
+    """Build the SQL of a report, and its parameters."""
     where, values = conditions(db, filters._replace(since=None, until=None))
     span = [filters.since or (_FIRST_TIME if filters.until else ""), filters.until or _LAST_TIME]
-    edges = [moment and f"{moment[:14]}{int(moment[14:16]) // 15 * 15:02}:00.000Z" for moment in span]
+    edges = [f"{moment[:14]}{int(moment[14:16]) // 15 * 15:02}:00.000Z" if moment else "" for moment in span]
     sql = _REPORT.format(chosen=_CHOSEN.format(where) if values else "1")
     return sql, [*values, *edges, *edges] * 2 + span
 
@@ -164,7 +165,7 @@ def _periods(day: str | None) -> tuple[str | None, ...]:
     return day, (moment - timedelta(days=moment.weekday())).isoformat(), day[:7]
 
 
-def _dearest_first(parts: list[Part]) -> tuple[int, int]:
+def _most_expensive_first(parts: list[Part]) -> tuple[int, int]:
     usd = output_tokens = 0
     for part in parts:
         usd += sum(part.figures[len(COUNTS) :])
@@ -173,7 +174,7 @@ def _dearest_first(parts: list[Part]) -> tuple[int, int]:
 
 
 def _summed(parts: list[Part], names: list[str]) -> Row:
-    """The parts as one row, with the columns `names`, in which they agree."""
+    """Sum the parts into one row, with the columns `names`, in which they agree."""
     sums = list(map(sum, zip(_NOTHING, *(part.figures for part in parts), strict=True)))
     models = {(part.model or UNNAMED, part.is_priced) for part in parts}
     unpriced = sorted(model for model, is_priced in models if not is_priced)

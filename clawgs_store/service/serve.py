@@ -16,7 +16,7 @@ from clawgs_store.service.watch import Watcher
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import home_sources
 from clawgs_store.web.guard import Keys
-from clawgs_store.web.importing import Importing
+from clawgs_store.web.visit import Importing
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 8417

@@ -16,7 +16,7 @@ UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """The text without anything that a terminal would obey."""
+    """Remove anything that a terminal would obey."""
     return re.sub(f"{ESCAPE_SEQUENCE}|{UNPRINTABLE}", "", text)
 
 
@@ -40,19 +40,19 @@ def require_among(name: str, typed: str, choices: Collection[Choice]) -> Choice:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Printable, and with an apostrophe in front if a spreadsheet would take it for a formula."""
+    """Make the text printable, with an apostrophe in front if a spreadsheet would take it for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
 
 
 def one_line(text: str, width: int) -> str:
-    """The start of the text on a single line of at most `width` characters."""
+    """Put the start of the text on a single line of at most `width` characters."""
     line = " ".join(text.lstrip()[: width * 8].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def path_end(path: str, width: int) -> str:
-    """At most `width` characters, cut from the start, since the end is what tells one file from another."""
+    """Cut a path to `width` characters from its start, since the end is what tells one file from another."""
     if len(path) <= width:
         return path
     end = path[len(path) - width + 1 :]
@@ -81,12 +81,12 @@ def money(usd: float | None) -> str:
 
 
 def cost(row: dict[str, Any]) -> str:
-    """A row of `usage` whose models are only partly priced cost more than its sum."""
+    """Word the cost of a row of `usage`. One whose models are only partly priced cost more than its sum."""
     return ("over " if row["unpriced_models"] and row["cost_usd"] is not None else "") + money(row["cost_usd"])
 
 
 def project_names(projects: list[str]) -> dict[str, str]:
-    """Each project's name, with as many folders above it as tell it from the others."""
+    """Name each project, with as many folders above it as tell it from the others."""
     endings = {path: [path.split("/", cut)[-1] for cut in range(path.count("/"), -1, -1)] for path in projects}
     uses = Counter(chain.from_iterable(endings.values()))
     return {path: next((end for end in ends if end and uses[end] == 1), path) for path, ends in endings.items()}

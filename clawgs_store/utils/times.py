@@ -13,6 +13,7 @@ SPAN_UNITS = {
     "mo": timedelta(days=30),
     "y": timedelta(days=365),
 }
+DAYS_AGO = {"today": 0, "yesterday": 1}
 # As seconds this is the year 5138, so a larger number is in milliseconds.
 LARGEST_EPOCH_SECONDS = 1e11
 
@@ -26,7 +27,7 @@ def now() -> str:
 
 
 def normalized(value: str | float | None) -> str | None:
-    """A record's time in the store's spelling, or None if it is no time. One without a zone is taken as UTC."""
+    """Put a record's time in the store's spelling, or give None if it is no time. One without a zone is UTC."""
     if value is None:
         return None
     try:
@@ -51,7 +52,7 @@ def milliseconds_between(start: str | None, end: str | None) -> int | None:
 
 
 def parse_when(text: str, *, end: bool = False, zone: tzinfo | None = None) -> str:
-    """What a person typed for `--since` or `--until`, read in `zone` or else locally.
+    """Read what a person typed for `--since` or `--until`, in `zone` or else locally.
 
     With `end`, a day or a month includes all of itself: the result is the start of the next one.
     """
@@ -61,9 +62,9 @@ def parse_when(text: str, *, end: bool = False, zone: tzinfo | None = None) -> s
             return stamp(datetime.now(UTC) - SPAN_UNITS[span[2]] * int(span[1]))
         if re.fullmatch(r"\d{4}-\d\d", typed):
             first = datetime.fromisoformat(f"{typed}-01")
-            return stamp((first + timedelta(days=31 * end)).replace(day=1, tzinfo=zone))
-        if typed.lower() in ("today", "yesterday"):
-            typed = (datetime.now(zone).date() - timedelta(days=typed.lower() == "yesterday")).isoformat()
+            return stamp((first + timedelta(days=31 if end else 0)).replace(day=1, tzinfo=zone))
+        if typed.lower() in DAYS_AGO:
+            typed = (datetime.now(zone).date() - timedelta(DAYS_AGO[typed.lower()])).isoformat()
         moment = datetime.fromisoformat(typed)
         if end and len(typed) <= len(date.min.isoformat()):
             moment += timedelta(days=1)

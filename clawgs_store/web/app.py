@@ -12,9 +12,9 @@ from clawgs_store.db.connection import open_read_only
 from clawgs_store.system.shipped import shipped_path
 from clawgs_store.web import plugin
 from clawgs_store.web.guard import App, Guard, Keys
-from clawgs_store.web.importing import Importing
 from clawgs_store.web.spreadsheets import without_formulas
 from clawgs_store.web.templating import STATIC, TEMPLATES
+from clawgs_store.web.visit import Importing
 
 # A table page goes without its row count rather than wait longer for it.
 COUNT_MS = 100

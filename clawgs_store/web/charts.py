@@ -1,6 +1,7 @@
 """Usage over time as stacked bars. The template draws them with links and CSS."""
 
 import math
+from calendar import monthrange
 from collections import defaultdict
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -47,20 +48,19 @@ def chart(usage: Usage, stack: str, project_names: dict[str, str]) -> Chart | No
 
 
 def days_of(period: str, name: str) -> tuple[date, date]:
-    """The first and last day of a day, week or month, given as usage reports name it."""
+    """Find the first and last day of a day, week or month, given as usage reports name it."""
     return _period_with(period, date.fromisoformat(f"{name}-01" if period == "month" else name))
 
 
 def _period_with(period: str, day: date) -> tuple[date, date]:
     if period == "month":
-        last = day.replace(day=31) if day.month == 12 else day.replace(month=day.month + 1, day=1) - timedelta(1)
-        return day.replace(day=1), last
+        return day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1])
     first = day - timedelta(day.weekday() if period == "week" else 0)
     return first, first + min(timedelta(6 if period == "week" else 0), date.max - first)
 
 
 def _periods(period: str, earliest: date, latest: date) -> list[tuple[date, date]]:
-    """Those with no usage too, so that time runs evenly."""
+    """List the periods, with those that had no usage, so that time runs evenly."""
     periods = [_period_with(period, latest)]
     while periods[-1][0] > earliest and len(periods) < MOST_BARS:
         periods.append(_period_with(period, periods[-1][0] - timedelta(1)))
@@ -85,6 +85,6 @@ def _series(cells: list[tuple[date, str, float]], by_size: bool) -> dict[str, fl
 
 
 def _round_up(value: float) -> float:
-    """To a number whose half is round too."""
+    """Round up to a number whose half is round too."""
     unit = 10.0 ** math.floor(math.log10(value or 1))
     return next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * unit >= value)

@@ -28,7 +28,7 @@ def markdown(text: str) -> Markup:
 
 
 def typed(text: str) -> Markup:
-    """What a person wrote. They paste logs and paths, which Markdown would mangle, unless they clearly meant it."""
+    """Show what a person wrote as plain text, since Markdown mangles logs and paths, unless they clearly meant it."""
     return markdown(text) if _SURELY_MARKDOWN.search(text) else plain(text)
 
 
@@ -48,7 +48,7 @@ def _lexer(language: str) -> Lexer:
 
 
 def _link_open(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Agents link to files by path too. Those lead nowhere here, so they only show the path."""
+    """Open a link. One to a file by its path leads nowhere here, so it only shows the path."""
     target = str(tokens[index].attrs["href"])
     tag = '<a href="{}" rel="noreferrer">' if WEB_ADDRESS.match(target) else '<a title="{}">'
     return str(Markup(tag).format(target))

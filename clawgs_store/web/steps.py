@@ -1,18 +1,29 @@
 """A session's events as the steps that a page shows: a call with its result, an edit with its diff."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import NamedTuple
 
 from clawgs_store.reports.conversation import Conversation, Event
 from clawgs_store.reports.labels import kind_of
 from clawgs_store.reports.listing import Session
 from clawgs_store.utils.text import printable
-from clawgs_store.web.diffs import Line, diff_lines
 
 # Characters of a step that a page holds. The rest comes when it is asked for, up to a limit that a tab can bear.
 SAID_PREVIEW, EDIT_PREVIEW, FOLDED_PREVIEW, WHOLE = 6_000, 4_000, 1_000, 2_000_000
 # Diffs of up to this many lines start unfolded.
 SHORT_DIFF = 16
 SAID = ("prompt", "reply")
+# Comparing takes time with the square of the lines. A longer change is shown as all out, then all in.
+LONGEST_COMPARED = 200
+SIGNS = {"-": "removed", "+": "added", " ": "same"}
+
+
+class Line(NamedTuple):
+    kind: str  # 'removed', 'added', 'same', or 'note' for a path or the start of a hunk
+    text: str
 
 
 @dataclass
@@ -56,7 +67,7 @@ def step_id(conversation: Conversation, event: Event) -> int:
 
 
 def _is_shown_by_call(event: Event, call: Event | None) -> bool:
-    """What a person typed in answer to a call stands by itself, as does the result of a call made before a fork."""
+    """Tell whether an event is folded into its call. A person's answer is not, nor a result from across a fork."""
     is_output = event["speaker"] == "tool" and event["id"] == event["result_event_id"]
     return is_output and call is not None and call["inherited"] == event["inherited"]
 
@@ -88,3 +99,21 @@ def _headline(event: Event, text: str, session: Session) -> str:
     for folder in filter(None, (session["worktree"], session["project"])):
         line = line.removeprefix(f"cd {folder} && ").replace(f"{folder}/", "")
     return line
+
+
+def diff_lines(text: str) -> list[Line]:
+    lines = [Line(SIGNS[line[0]], line[1:]) if line[:1] in SIGNS else Line("note", line) for line in text.split("\n")]
+    runs = groupby(lines, key=lambda line: line.kind in ("removed", "added"))
+    return [line for is_change, run in runs for line in (_narrowed(list(run)) if is_change else run)]
+
+
+def _narrowed(change: list[Line]) -> Iterator[Line]:
+    """Mark the lines that did not change, since an edit gives its old and new text whole."""
+    old, new = ([line.text for line in change if line.kind == kind] for kind in ("removed", "added"))
+    if not old or not new or len(change) > LONGEST_COMPARED:
+        yield from change
+        return
+    for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        yield from (Line("same" if step == "equal" else "removed", text) for text in old[old_start:old_end])
+        if step != "equal":
+            yield from (Line("added", text) for text in new[new_start:new_end])

@@ -1,17 +1,35 @@
-"""Rendering our pages. They share `base.html` with Datasette's, but not its Jinja, whose async mode is far slower."""
+"""Rendering our pages. They share `base.html` with Datasette's, but not its Jinja, whose async mode is far slower.
 
+Times are local to the server, as the days of `usage` are.
+"""
+
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
 
-from clawgs_store.utils.text import one_line, printable
-from clawgs_store.web import markup, wording
+from clawgs_store.agents import AGENTS
+from clawgs_store.reports.labels import marks, response_label, speaker_label
+from clawgs_store.reports.listing import project_name
+from clawgs_store.utils import times
+from clawgs_store.utils.text import compact, cost, counted, megabytes, money, one_line, printable
+from clawgs_store.utils.times import local
+from clawgs_store.web import markup
 from clawgs_store.web.visit import Visit, url
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
+EVENT_TYPES = {
+    "user_message": "Prompt",
+    "assistant_message": "Reply",
+    "thinking": "Thinking",
+    "tool_use": "Tool call",
+    "tool_result": "Tool output",
+    "command": "Command",
+    "system": "Injected",
+}
 
 
 def session_url(session_id: str, **args: object) -> str:
@@ -22,12 +40,45 @@ def render(template: str, visit: Visit, **values: Any) -> str:
     return JINJA.get_template(template).render(visit=visit, **values)
 
 
+def clock(stamp: str | None) -> str:
+    return f"{local(stamp):%H:%M}" if stamp else ""
+
+
+def day(stamp: str | None) -> str:
+    if not stamp:
+        return ""
+    moment = local(stamp)
+    return f"{moment.day} {moment:%b}" + (f" {moment.year}" if moment.year != datetime.now().year else "")
+
+
+def ago(stamp: str | None) -> str:
+    """Word a time as `5 min ago` within the last day, and as its date before that."""
+    minutes = int((datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds() // 60) if stamp else -1
+    if not 0 <= minutes < 24 * 60:
+        return day(stamp)
+    return f"{minutes // 60} h ago" if minutes >= 60 else f"{minutes} min ago" if minutes else "just now"
+
+
+def span(milliseconds: int | None) -> str:
+    minutes, seconds = divmod((milliseconds or 0) // 1000, 60)
+    if minutes >= 48 * 60:
+        return f"{minutes // (24 * 60)} days"
+    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min" if minutes else f"{seconds} s"
+
+
 JINJA = jinja2.Environment(
     loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, auto_reload=False, trim_blocks=True, lstrip_blocks=True
 )
 JINJA.globals.update(url=url, session_url=session_url)
 JINJA.filters.update(
-    wording.FILTERS,
+    {each.__name__: each for each in (clock, day, ago, span, compact, money, cost, counted, megabytes, marks)},
+    until=lambda start, end: span(times.milliseconds_between(start, end)),
+    project=lambda project: project_name(project) or "No project",
+    agent=lambda name: AGENTS[name].title if name in AGENTS else name or "Unknown",
+    event_type=lambda name: EVENT_TYPES.get(name, name),
+    speaker=speaker_label,
+    response=response_label,
+    commas="{:,}".format,
     line=lambda text, width=200: printable(one_line(text or "", width)),
     markdown=markup.markdown,
     typed=markup.typed,

@@ -1,13 +1,29 @@
 """What a page is given."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from clawgs_store.errors import ClawgsError
 from clawgs_store.history import History, Narrowing
 from clawgs_store.utils.text import Choice, require_among
-from clawgs_store.web.importing import Importing
+
+# Less than this is over before a bar could be read.
+SMALLEST_SHOWN = 8 << 20
+
+
+@dataclass
+class Importing:
+    """How far the import has come. The watcher's thread sets it, and pages read it."""
+
+    done: int = 0
+    total: int = 0
+    is_first: bool = True  # The first scan has not been imported yet.
+
+    @property
+    def is_shown(self) -> bool:
+        return self.done < self.total and self.total >= SMALLEST_SHOWN
 
 
 class Moved(Exception):

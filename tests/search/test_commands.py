@@ -141,7 +141,7 @@ def test_transcript_text_never_reaches_a_terminal_as_a_code(box, args):
 def test_a_terminal_gets_highlights_and_lines_that_fit(box):
     Claude(1).user("数据 宽 " * 30 + "walrus " + "word " * 60).save(box.home)
     shown = on_a_terminal(box, "search", "walrus", env={"COLUMNS": "70"})
-    assert "\x1b[31m\x1b[1mwalrus\x1b[0m" in shown
+    assert "\x1b[1;31mwalrus\x1b[0m" in shown
     assert max(map(width_of, re.sub("\x1b.*?m", "", shown).splitlines())) <= 70
 
 

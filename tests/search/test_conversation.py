@@ -40,7 +40,7 @@ def test_paging_either_way_reads_each_event_once(db, view, expected, limit):
 def test_reading_around_events(db):
     read = Conversation(db, ID)
     ids = dict(zip(EVERYTHING, (event["id"] for event in read.events()), strict=True))
-    assert texts(read.page(ids["p3"], limit=4, before=2).events) == ["a1", "p2", "p3", "a3"]
+    assert texts(read.page(ids["p3"], limit=2, before=2).events) == ["a1", "p2", "p3", "a3"]
     assert texts(Conversation(db, ID, "turns").last_page(ids["ls"]).events) == ["p1"]
     events = list(read.near([ids["p1"], ids["ls"], ids["a3"]], 1))
     assert texts(events) == ["p1", "aside", "ls", "out", "p3", "a3", "p4"]

@@ -12,10 +12,9 @@ from clawgs_store.demo.transcripts import Claude, Codex, session_id
 from clawgs_store.reports.usage import GROUPINGS
 from clawgs_store.utils.text import project_names
 from clawgs_store.web import markup
-from clawgs_store.web.diffs import diff_lines
-from clawgs_store.web.importing import Importing
 from clawgs_store.web.pages import home, session, usage
-from clawgs_store.web.visit import Visit
+from clawgs_store.web.steps import diff_lines
+from clawgs_store.web.visit import Importing, Visit
 from transcripts import Pi
 
 CART, LONG = (f"/session/{session_id(number)}" for number in (1, 2))
