@@ -1,12 +1,12 @@
 """What every command shares: help, the usual slips, dates and completion."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.utils.times import parse_when
+from clawgs_store.utils.times import parse_when, stamp
 from transcripts import Claude
 
 
@@ -49,10 +49,20 @@ def test_a_month_runs_from_its_first_midnight_to_the_next_months(month, start, e
     assert parse_when(month, end=True, zone=paris) == f"{end}:00:00.000Z"
 
 
-@pytest.mark.parametrize(("span", "days"), [("3m", 0), ("2w", 14), ("3mo", 90), ("1Y", 365)])
-def test_a_span_counts_back_from_now(span, days):
-    then = datetime.fromisoformat(parse_when(span))
-    assert (datetime.now(UTC) - then).days == days
+@pytest.mark.parametrize(
+    ("span", "length"),
+    [
+        ("3m", timedelta(minutes=3)),
+        ("3h", timedelta(hours=3)),
+        ("3 d", timedelta(days=3)),
+        ("2w", timedelta(days=14)),
+        ("3mo", timedelta(days=90)),
+        ("1Y", timedelta(days=365)),
+    ],
+)
+def test_a_span_counts_back_from_now(span, length):
+    before, parsed, after = datetime.now(UTC), parse_when(span), datetime.now(UTC)
+    assert stamp(before - length) <= parsed <= stamp(after - length)
 
 
 @pytest.mark.parametrize("typed", ["2026-13", "9999-12", "99999999999y", "3mon"])

@@ -1,9 +1,11 @@
 """The store as a sqlite-utils `Database`. Our public tables are views, to which it gives no `get` or `search`."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from typing import Any
 
 from sqlite_utils.db import Column, Database, Table
+
+from clawgs_store.search.searchable import spaced
 
 # The columns that identify a row of each view that has them.
 KEYS = {
@@ -29,6 +31,10 @@ class ViewAsTable(Table):
 class Events(ViewAsTable):
     def detect_fts(self) -> str:
         return "events_fts"
+
+    def search(self, q: str, *args: Any, **options: Any) -> Generator[dict[str, Any], None, None]:
+        """Search in FTS5's syntax, with Chinese, Japanese and Korean cut into words as the index has them."""
+        return super().search(spaced(q) or q, *args, **options)
 
     def search_sql(
         self,

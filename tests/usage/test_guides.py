@@ -48,6 +48,8 @@ def test_the_notebook_plots_all_the_cost(box, monkeypatch):
 def test_the_examples_in_the_docs_run(box):
     names = executed(blocks("docs/notebooks.md", "python"))
     assert [call["tool_name"] for call in names["rejected"]] == ["Bash"]
+    assert names["call"]["tool_name"] == "Bash" and {row["speaker"] for row in names["said"]} == {"person"}
+    assert names["turns"][0]["speaker"] == "person" and names["costs"].cost_usd.sum() > 0
     assert "end_turn" in set(names["stops"].stop_reason)
     assert set(names["hits"].project) == {SHOP}
     [by_model], [matches] = blocks("docs/usage.md", "sql"), blocks("docs/schema.md", "sql")

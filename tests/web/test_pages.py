@@ -45,6 +45,9 @@ def shown(box):
         ("/event/9999999999999999999", 404, "is gone"),
         (f"{CART}?at=x", 400, "at must be a whole number"),
         (f"{CART}?at=5", 200, "Event 5 is gone"),
+        (f"{CART}?from=5", 404, "event 5 is gone"),
+        ("/sessions?project=blog", 200, "No project matches 'blog'"),
+        ("/sessions?agent=x", 400, "agent must be one of"),
         (f"{CART}?view=x", 400, "view must be one of all, turns"),
         (f"{CART}?find=%22%00", 200, "0 hits"),
         ("/search?q=(&mode=regex", 200, "is not a regular expression"),
@@ -161,7 +164,7 @@ def test_odd_times_and_a_missing_folder_break_no_page(stored, shown):
 
 
 @pytest.mark.parametrize("by", ["day", "session"])
-def test_usage_pages_hold_each_row_once_with_the_latest_or_dearest_first(stored, shown, monkeypatch, by):
+def test_usage_pages_hold_each_row_once_with_the_latest_or_most_expensive_first(stored, shown, monkeypatch, by):
     monkeypatch.setattr(usage, "PAGE_SIZE", 2)
     transcripts = [Claude(day, start=f"2026-03-0{day}T12:00:00").user(f"Task-0{day}") for day in (1, 2, 3)]
     stored(*(each.say("Done", usage={"output_tokens": 100 * day}) for day, each in enumerate(transcripts, 1)))
