@@ -1,7 +1,7 @@
 """What readers state and the store takes.
 
 A `number` is a place in a file, counted by its reader. The store adds the transcript's id to make a row's id.
-A `position` is the byte offset of a record.
+A `position` orders the records of a file. In a file of lines it is the byte offset.
 """
 
 from typing import Literal
@@ -159,4 +159,5 @@ class Facts(Struct):
     actions: list[Action] = []
     revised_actions: dict[int, str] = {}  # New details, by number.
     checks: list[Check] = []
-    signals: dict[Literal["task", "context", "waiting", "phase"], Signal] = {}
+    # 'commit' only has to be there: it gives the snapshot a commit signal before the first edit.
+    signals: dict[Literal["task", "context", "waiting", "phase", "commit"], Signal] = {}

@@ -14,12 +14,12 @@ PACKED_READ_SIZE = 512
 
 
 def unpacked(file: BinaryIO, path: str) -> BinaryIO:
-    """The file's bytes, unpacked as they are read if it is a `.zst`. A damaged one raises `OSError`."""
+    """Return the file's bytes, decompressed as they are read if it is a `.zst`. A damaged one raises `OSError`."""
     return stream_of(_unpack(file)) if path.endswith(".zst") else file
 
 
 def _unpack(file: BinaryIO) -> Iterator[bytes]:
-    """The library's own reader would take a file that is cut short for a whole one."""
+    """Decompress frame by frame, since the library's own reader takes a file that is cut short for a whole one."""
     import zstandard
 
     unpacker, frame, rest = zstandard.ZstdDecompressor(), None, b""
@@ -35,7 +35,7 @@ def _unpack(file: BinaryIO) -> Iterator[bytes]:
 
 
 def first_values(path: str, lines: int) -> Iterator[Any]:
-    """The JSON values among the first `lines` lines, or the one that a `.json` file holds."""
+    """Yield the JSON values among the first `lines` lines, or the one that a `.json` file holds."""
     with open(path, "rb") as file:
         if path.endswith(".json"):
             with suppress(jsonl.Malformed):

@@ -1,4 +1,7 @@
-"""The base of every reader: it numbers facts, pairs calls with results, and remembers enough to go on later."""
+"""The base of every reader: it numbers facts, pairs calls with results, and keeps the state to go on later.
+
+Claude Code and Codex use it directly, since their snapshots must match upstream's. Others use `ConversationReader`.
+"""
 
 import re
 from collections import Counter
@@ -38,7 +41,8 @@ _WEIGHTS: dict[EventType | Subtype | None, int] = {
     "error": OUTPUT,
     "system": INJECTED,
 }
-_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
+# What git prints for a commit. Some agents put a label before the first line of output.
+_COMMIT_LINE = re.compile(r"^(?:Output: )?\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+/pull/\d+")
 
 
@@ -51,7 +55,7 @@ class Timed(Struct, gc=False):
     ts: str | float | None = None
 
 
-class Memory(Struct, omit_defaults=True):
+class State(Struct, omit_defaults=True):
     """What a reader carries from one read of a file to the next. Keep it small: it is saved with every append."""
 
     about: About
@@ -70,25 +74,25 @@ class Memory(Struct, omit_defaults=True):
 
 
 RecordT = TypeVar("RecordT")
-MemoryT = TypeVar("MemoryT", bound=Memory)
+StateT = TypeVar("StateT", bound=State)
 
 
-class Reader(Generic[RecordT, MemoryT]):
+class Reader(Generic[RecordT, StateT]):
     """Turns one file's records into facts. The facts must not depend on where the reads were cut."""
 
     record_type: type[RecordT]
-    memory_type: type[MemoryT]
+    state_type: type[StateT]
 
     def __init__(self, source: SourceFile, saved: bytes | None) -> None:
         self.source = source
-        self.memory = (
-            msgspec.msgpack.decode(saved, type=self.memory_type) if saved else self.memory_type(self.first_about())
+        self.state = (
+            msgspec.msgpack.decode(saved, type=self.state_type) if saved else self.state_type(self.first_about())
         )
-        self.about = self.memory.about
+        self.about = self.state.about
         self.facts = Facts(self.about)
         self.others: dict[str, Facts] = {}
         self.unknown: Counter[str] = Counter()
-        self.folders: dict[str, str] = {}  # A side file's: the cwd of the transcripts in each `About.folder`.
+        self.folders: dict[str, str] = {}  # From a side file: the cwd of the transcripts in each `About.folder`.
         # These describe the record being read. `read` may set the last three.
         self.position = self.part = 0
         self.record_id: str | None = None
@@ -96,26 +100,28 @@ class Reader(Generic[RecordT, MemoryT]):
         self.clocks: Sequence[Timed] = ()
 
     def first_about(self) -> About:
-        """What the path alone says."""
+        """Return what the path alone says of the session."""
         return About(self.source.session_id)
 
     def read(self, record: RecordT) -> None:
+        """State the facts of one record."""
         raise NotImplementedError
 
     def feed(self, record: RecordT, position: int) -> None:
+        """Read the next record. Positions rise from one record to the next."""
         self.position, self.part = position, 0
         self.read(record)
 
     def take(self) -> tuple[dict[str, Facts], Counter[str], bytes]:
-        """The facts so far by slot ('' for the file's own session), the unknown record types, and the memory."""
-        slots, unknown = self.others, self.unknown
+        """Hand over the new facts by session ('' is the file's own), the unknown record types, and the state."""
+        sessions, unknown = self.others, self.unknown
         if self.source.session_id:
-            slots[""] = msgspec.structs.replace(self.facts, about=msgspec.structs.replace(self.about))
+            sessions[""] = msgspec.structs.replace(self.facts, about=msgspec.structs.replace(self.about))
         self.facts, self.others, self.unknown = Facts(self.about), {}, Counter()
-        return slots, unknown, msgspec.msgpack.encode(self.memory)
+        return sessions, unknown, msgspec.msgpack.encode(self.state)
 
     def facts_of(self, session_id: str) -> Facts:
-        """For a file that many sessions share."""
+        """Return the facts of one session in a file that many share."""
         return self.others.get(session_id) or self.others.setdefault(session_id, Facts(About(session_id)))
 
     def count_unknown(self, record_type: str | None) -> None:
@@ -126,11 +132,11 @@ class Reader(Generic[RecordT, MemoryT]):
         self.clocks = clocks
         for clock in clocks:
             if moment := times.normalized(clock.timestamp or clock.created_at or clock.time or clock.ts):
-                self.memory.timestamp = moment
+                self.state.timestamp = moment
                 return
 
     def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
-        """The last given or generated title wins, and failing those the first one made from a prompt."""
+        """Offer a title. The last given or generated one wins, and failing those the first made from a prompt."""
         about = about or self.about
         held = about.title_rank
         if title and (held is None or rank < held or rank == held < facts.PROMPT_TITLE):
@@ -139,11 +145,12 @@ class Reader(Generic[RecordT, MemoryT]):
     # Events
 
     def event(self, type: EventType, text: str, subtype: Subtype | None = None, call: int | None = None) -> int:
-        memory, about = self.memory, self.about
+        """State an event of the current record, and return its number."""
+        state, about = self.state, self.about
         weight = INJECTED if about.kind == "review" else _WEIGHTS.get(subtype, _WEIGHTS[type])
-        memory.events += 1
-        number = memory.last_event = memory.events << WEIGHT_BITS | weight
-        moment = memory.timestamp
+        state.events += 1
+        number = state.last_event = state.events << WEIGHT_BITS | weight
+        moment = state.timestamp
         self.part += 1
         uid = f"{self.record_id}/{self.part}" if self.record_id else self.anonymous_uid()
         call = number if type == "tool_use" else call
@@ -157,43 +164,44 @@ class Reader(Generic[RecordT, MemoryT]):
 
     def anonymous_uid(self) -> str:
         """Name an event whose record has no id by its time, which an edit of an earlier line does not change."""
-        memory = self.memory
+        state = self.state
         # Only a later time restarts the count, so a clock that steps back cannot repeat a name.
-        if memory.timestamp and memory.timestamp > memory.anonymous_time:
-            memory.anonymous_time, memory.anonymous_events = memory.timestamp, 0
-        memory.anonymous_events += 1
-        return f"{memory.anonymous_time}/{memory.anonymous_events}"
+        if state.timestamp and state.timestamp > state.anonymous_time:
+            state.anonymous_time, state.anonymous_events = state.timestamp, 0
+        state.anonymous_events += 1
+        return f"{state.anonymous_time}/{state.anonymous_events}"
 
     def revise(self, event: int, text: str) -> None:
         """Replace the text of an earlier event."""
         self.facts.revised[event] = text
 
-    def prompt(self, text: str, subtype: Subtype | None = None) -> None:
-        """Something a person typed as a prompt."""
+    def prompt_event(self, text: str, subtype: Subtype | None = None) -> None:
+        """State something that a person typed as a prompt."""
         self.event("user_message", text, subtype)
         self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
 
-    def brief(self, text: str) -> None:
-        """The task that another agent gave this one."""
+    def brief_event(self, text: str) -> None:
+        """State the task that another agent gave this one."""
         self.event("system", text, "brief")
         self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
 
     def command(self, text: str) -> None:
-        """A slash or shell command that a person typed."""
+        """State a slash or shell command that a person typed."""
         self.event("command", text)
         self.set_title(text, facts.COMMAND_TITLE)
 
     def response(self, key: str, model: str | None, tokens: Tokens, event: int | None) -> None:
-        memory = self.memory
-        memory.responses += 1
+        """State the usage of a response. Statements with one key are one response."""
+        state = self.state
+        state.responses += 1
         self.facts.responses.append(
             facts.Response(
-                memory.responses,
+                state.responses,
                 event,
                 key,
                 self.position,
                 self.names_other,
-                memory.timestamp,
+                state.timestamp,
                 model,
                 self.about.git_branch,
                 tokens,
@@ -201,15 +209,16 @@ class Reader(Generic[RecordT, MemoryT]):
         )
 
     def rewind(self, target: int) -> None:
+        """State that the records from the position `target` up to this one were withdrawn."""
         self.facts.rewinds.append(facts.Rewind(self.position, target))
 
     def pull_request(self, url: str) -> None:
-        memory = self.memory
-        self.facts.pull_requests.append(facts.PullRequest(url, self.position, memory.timestamp, memory.last_event))
+        state = self.state
+        self.facts.pull_requests.append(facts.PullRequest(url, self.position, state.timestamp, state.last_event))
 
     # Calls
 
-    def call(
+    def call_event(
         self,
         call_id: str | None,
         tool_name: str,
@@ -220,43 +229,41 @@ class Reader(Generic[RecordT, MemoryT]):
         parent_call_id: str | None = None,
     ) -> Call:
         """Start a call. The text of an edit is its path, then lines that start with `-` or `+`."""
-        memory = self.memory
+        state = self.state
         number = self.event("tool_use", text)
         resolved = [self.absolute(path) for path in paths]
-        call = Call(
-            number, self.position, memory.timestamp, call_id, tool_name, kind, command, resolved, parent_call_id
-        )
+        call = Call(number, self.position, state.timestamp, call_id, tool_name, kind, command, resolved, parent_call_id)
         self.facts.calls[number] = call
         if call_id:
-            remember(memory.open_calls, call_id, call, MAX_OPEN_CALLS)
+            remember(state.open_calls, call_id, call, MAX_OPEN_CALLS)
         return call
 
-    def result(self, call_id: str | None, text: str, subtype: Subtype | None = None) -> Call | None:
-        """State a result, and return the call that it answers. `settle` says how the call ended."""
-        call = self.memory.open_calls.pop(call_id or "", None)
+    def result_event(self, call_id: str | None, text: str, subtype: Subtype | None = None) -> Call | None:
+        """State a result, and return the call that it answers. `end_call` says how the call ended."""
+        call = self.state.open_calls.pop(call_id or "", None)
         number = self.event("tool_result", text, subtype, call.number if call else None)
         if call:
             call.result = number
             self.facts.calls[call.number] = call
         return call
 
-    def settle(self, call: Call, outcome: Outcome, output: str, *, is_evidence: bool = True) -> None:
-        """State how a call ended. `is_evidence` is false if that says nothing about this transcript's commit signal."""
+    def end_call(self, call: Call, outcome: Outcome, output: str, *, is_evidence: bool = True) -> None:
+        """State how a call ended. `is_evidence` is false if that says nothing about the snapshot's commit signal."""
         call.outcome, call.is_error = outcome, call.is_error or outcome == "failed"
-        call.duration_ms = times.milliseconds_between(call.timestamp, self.memory.timestamp)
+        call.duration_ms = times.milliseconds_between(call.timestamp, self.state.timestamp)
         self.facts.calls[call.number] = call
         if call.kind == "edit":
             if is_evidence:
                 self.edit_check(call, outcome == "ok")
         elif call.command:
-            self._settle_command(call, call.command, output, is_evidence)
+            self._end_command(call, call.command, output, is_evidence)
         elif outcome == "ok" and call.tool_name.endswith("create_pull_request"):
             self._find_pull_request(output)
 
     def edit_check(self, call: Call, passed: bool) -> None:
         self.facts.checks.append(Check("edit", call.position, call.position, int(passed)))
 
-    def _settle_command(self, call: Call, command: str, output: str, is_evidence: bool) -> None:
+    def _end_command(self, call: Call, command: str, output: str, is_evidence: bool) -> None:
         meaning = shell.meaning(command)
         if is_evidence and call.outcome in ("ok", "failed"):
             self.facts.checks += [
@@ -272,23 +279,26 @@ class Reader(Generic[RecordT, MemoryT]):
             self.pull_request(url[0])
 
     def absolute(self, path: str) -> str:
-        return absolute(path, self.memory.cwd)
+        return absolute(path, self.state.cwd)
 
     # The snapshot
 
     def action(self, tool: str, kind: str, detail: str | None, *, is_file_name: bool = False) -> None:
-        self.memory.actions += 1
+        """Add to the snapshot's recent actions."""
+        self.state.actions += 1
         if is_file_name and detail:
             detail = detail.rpartition("/")[2]
-        self.facts.actions.append(facts.Action(self.memory.actions, tool, kind, self._ts(), int(is_file_name), detail))
+        action = facts.Action(self.state.actions, tool, kind, self._written_time(), int(is_file_name), detail)
+        self.facts.actions.append(action)
 
     def revise_action(self, number: int, detail: str) -> None:
         self.facts.revised_actions[number] = detail
 
-    def _ts(self) -> str | None:
+    def _written_time(self) -> str | None:
+        """Return the record's time as it was written, if that is RFC 3339."""
         for clock in self.clocks:
             for value in (clock.timestamp, clock.created_at, clock.time, clock.ts):
-                if isinstance(value, str) and (value == self.memory.timestamp or is_rfc3339(value)):
+                if isinstance(value, str) and (value == self.state.timestamp or is_rfc3339(value)):
                     return value
         return None
 
@@ -299,21 +309,23 @@ class Reader(Generic[RecordT, MemoryT]):
         self.facts.signals["context"] = Signal(min(tokens, LARGEST_SQL_INTEGER))
 
     def set_waiting(self, text: str | None, phase: Phase = "done") -> None:
-        self.memory.waiting = True
+        """Show the agent as waiting for the person, after saying this."""
+        self.state.waiting = True
         self.facts.signals["waiting"] = Signal(1, text=text if text and not is_wrapper(text) else None)
         self.set_phase(phase)
 
     def clear_waiting(self, phase: Phase | None = "working") -> None:
-        if self.memory.waiting:
-            self.memory.waiting = False
+        """Show the agent as no longer waiting. With None, the phase stays."""
+        if self.state.waiting:
+            self.state.waiting = False
             self.facts.signals["waiting"] = Signal(0)
         if phase:
             self.set_phase(phase)
 
     def set_phase(self, phase: Phase) -> None:
-        if phase != self.memory.phase:
-            self.memory.phase = phase
-            self.facts.signals["phase"] = Signal(timestamp=self.memory.timestamp, text=phase)
+        if phase != self.state.phase:
+            self.state.phase = phase
+            self.facts.signals["phase"] = Signal(timestamp=self.state.timestamp, text=phase)
 
 
 def remember(recent: dict[Any, Any], key: Any, value: Any, limit: int) -> None:

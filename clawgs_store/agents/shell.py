@@ -64,7 +64,7 @@ def meaning(command: str) -> Meaning:
 
 
 def _parts(command: str) -> list[tuple[str, str, str]]:
-    """Each simple command, without its launchers, between the operators on either side of it."""
+    """List each simple command, without its launchers, between the operators on either side of it."""
     plain = _QUOTED.sub(_defuse, _HEREDOC.sub(r"\3", command) if "<<" in command else command)
     pieces = _OPERATOR.split(plain.rstrip("; \t\r\n")) + [""]  # noqa: RUF005
     parts, before = [], ""
@@ -79,7 +79,7 @@ def _parts(command: str) -> list[tuple[str, str, str]]:
 
 
 def _defuse(quoted: re.Match[str]) -> str:
-    """Quoted text as one word with no syntax in it. A comment or a joined line is a space."""
+    """Turn quoted text into one word with no syntax in it. A comment or a joined line is a space."""
     text = quoted[0]
     return " " if text[0] == "#" or text == "\\\n" else _SYNTAX_IN_QUOTES.sub("_", text[:200])
 

@@ -1,9 +1,8 @@
 """Rules about text that all agents share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date
-from typing import Any
 
 # Unicode's White_Space. `str.strip()` also takes U+001C to U+001F, which `clawgs.v2` keeps.
 WHITE_SPACE = (
@@ -58,47 +57,6 @@ def is_rfc3339(text: str) -> bool:
 
 
 def title_from_prompt(text: str) -> str:
-    """The prompt, or its heading if it hands over a plan: all such prompts open with the same words."""
+    """Return the prompt, or its heading if it hands over a plan: all such prompts open with the same words."""
     heading = _PLAN_OPENING.match(text) and _HEADING.search(text)
     return heading[1] if heading else text
-
-
-def first_question(given: Any) -> str | None:
-    """What a tool that asks the person is asking."""
-    match given:
-        case {"questions": [{"question": str(question)}, *_]}:
-            return trim(question)
-    return None
-
-
-def input_text(value: Any, first: str | None = None) -> str:
-    """A tool's input as readable lines, led by the bare value of the key `first`. JSON's escapes would hide words."""
-    if not isinstance(value, dict) or first not in value:
-        return "\n".join(_lines(value, ""))
-    rest = {key: item for key, item in value.items() if key != first}
-    return "\n".join([*_lines(value[first], ""), *_lines(rest, "")])
-
-
-def _lines(value: Any, label: str) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _lines(item, f"{key}: ")
-    elif isinstance(value, list):
-        for item in value:
-            yield from _lines(item, label)
-    elif value is not None:
-        yield f"{label}{str(value).lower() if isinstance(value, bool) else value}"
-
-
-def edit_text(path: str, changes: Iterable[tuple[Any, Any]]) -> str:
-    """An edit as its path, then each old text after `-` and each new text after `+`."""
-    lines = [path]
-    for old, new in changes:
-        if len(lines) > 1:
-            lines.append("@@")
-        lines += [
-            sign + text.removesuffix("\n").replace("\n", "\n" + sign)
-            for sign, text in (("-", old), ("+", new))
-            if isinstance(text, str) and text
-        ]
-    return "\n".join(lines)

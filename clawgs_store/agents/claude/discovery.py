@@ -15,7 +15,7 @@ MAX_RECORDS, MAX_LINES = 64, 4096
 
 
 def folder_name(cwd: str) -> str:
-    """Each UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
+    """Name a directory's folder. Each UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
     normal = unicodedata.normalize("NFC", cwd)
     return re.sub("[^A-Za-z0-9]", lambda match: "--" if ord(match[0]) > 0xFFFF else "-", normal)
 
@@ -38,7 +38,7 @@ def _folders(projects: str, cwds: list[str]) -> set[str]:
 
 
 def _candidate(entry: os.DirEntry[str], cwds: list[str]) -> Candidate | None:
-    """Folder names collide, so the records decide. A file that names no directory is accepted, but ranks last."""
+    """Check a file by its records, since folder names collide. One that names no directory is accepted."""
     parsed = has_other_cwd = has_turn = False
     for record in islice(first_values(entry.path, MAX_LINES), MAX_RECORDS):
         parsed = True

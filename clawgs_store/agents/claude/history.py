@@ -1,4 +1,4 @@
-"""`history.jsonl`: what was typed in every session. It outlives the transcripts, and stands in for those we lack."""
+"""`history.jsonl`: what was typed in every session. It outlives the transcripts, and is used for those we lack."""
 
 import re
 from zlib import crc32
@@ -6,7 +6,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from clawgs_store.agents.claude import PASTES
-from clawgs_store.agents.reader import Memory, Reader
+from clawgs_store.agents.reader import Reader, State
 from clawgs_store.agents.wording import trim
 from clawgs_store.facts import ExternalOutput
 from clawgs_store.utils import times
@@ -29,9 +29,9 @@ class Line(Struct, gc=False, rename="camel"):
     session_id: str | None = None
 
 
-class HistoryReader(Reader[Line, Memory]):
+class HistoryReader(Reader[Line, State]):
     record_type = Line
-    memory_type = Memory
+    state_type = State
 
     def read(self, line: Line) -> None:
         pastes = {number: paste for number, paste in (line.pasted_contents or {}).items() if paste.type != "image"}
@@ -56,7 +56,7 @@ class HistoryReader(Reader[Line, Memory]):
 
     def _enter(self, line: Line) -> None:
         """Turn to the line's session. Early releases name none, so a directory's prompts of one day are one."""
-        moment = self.memory.timestamp = times.normalized(line.timestamp)
+        moment = self.state.timestamp = times.normalized(line.timestamp)
         session_id = line.session_id or (
             f"history-{crc32((line.project or '').encode()):08x}-{moment[:10] if moment else 'undated'}"
         )
@@ -68,5 +68,5 @@ class HistoryReader(Reader[Line, Memory]):
 
 
 def _with_pastes(display: str, pastes: dict[str, Paste]) -> str:
-    """The prompt as the model got it, and so as a transcript holds it."""
+    """Return the prompt as the model got it, and so as a transcript holds it."""
     return _PASTE_MARK.sub(lambda mark: (mark[1] in pastes and pastes[mark[1]].content) or mark[0], display)

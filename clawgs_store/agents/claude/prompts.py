@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from clawgs_store.agents.claude.records import Record
-from clawgs_store.agents.wording import WRAPPERS, input_text
+from clawgs_store.agents.tools import input_text
+from clawgs_store.agents.wording import WRAPPERS
 
 INTERRUPTION = "[Request interrupted by user"
 INJECTED = (
@@ -36,7 +37,7 @@ _TAG = re.compile(r"<(command-name|command-args|bash-input)>(.*?)(?:</\1>|\Z)", 
 
 
 def typed_command(trimmed: str) -> str | None:
-    """A slash or `!` command as it was typed."""
+    """Return a slash or `!` command as it was typed."""
     if not trimmed.startswith(("<command-name>", "<command-message>", "<bash-input>")):
         return None
     tags: dict[str, str] = dict(_TAG.findall(trimmed))
@@ -46,7 +47,7 @@ def typed_command(trimmed: str) -> str | None:
 
 
 def attached_text(record: Record) -> str:
-    """The context that an attachment gave the model."""
+    """Return the context that an attachment gave the model."""
     attachment = record.attachment
     if not attachment or attachment.type in CATALOGUES:
         return ""

@@ -16,8 +16,9 @@ from clawgs_store.agents.claude.records import (
     Usage,
     texts_of,
 )
-from clawgs_store.agents.reader import Memory, Reader, remember
-from clawgs_store.agents.wording import SHORTEST_SAID, first_question, joined, trim
+from clawgs_store.agents.reader import Reader, State, remember
+from clawgs_store.agents.tools import first_question
+from clawgs_store.agents.wording import SHORTEST_SAID, joined, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype, Tokens
 from clawgs_store.utils import jsonl
 
@@ -26,7 +27,7 @@ TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
 REMEMBERED_PROMPTS = 200
 
 
-class ClaudeMemory(Memory, omit_defaults=True):
+class ClaudeState(State, omit_defaults=True):
     is_named: bool = False
     has_main_chain: bool = False
     last_reply: str | None = None
@@ -38,13 +39,13 @@ class ClaudeMemory(Memory, omit_defaults=True):
 
 
 def subagent_id(file_name: str, parent: str) -> str:
-    """Claude Code's own agent ids can be as short as seven digits, so the parent's id is mixed in."""
+    """Make a subagent's id. Claude Code's own can be as short as seven digits, so the parent's is mixed in."""
     return f"{posixpath.basename(file_name).partition('.')[0]}-{parent[:8]}"
 
 
-class SubagentMetaReader(Reader[SubagentMeta, Memory]):
+class SubagentMetaReader(Reader[SubagentMeta, State]):
     record_type = SubagentMeta
-    memory_type = Memory
+    state_type = State
 
     def first_about(self) -> About:
         return About(subagent_id(self.source.name, self.source.session_id))
@@ -53,9 +54,9 @@ class SubagentMetaReader(Reader[SubagentMeta, Memory]):
         self.set_title(record.description, facts.GENERATED_TITLE)
 
 
-class ClaudeReader(Reader[Record, ClaudeMemory]):
+class ClaudeReader(Reader[Record, ClaudeState]):
     record_type = Record
-    memory_type = ClaudeMemory
+    state_type = ClaudeState
     # False for a record that must not move the snapshot: a subagent's inside its parent's file, or one with no role.
     in_snapshot = True
 
@@ -71,8 +72,8 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             return
         self._locate(record)
         if kind == "assistant" or kind == "user":
-            self.memory.has_main_chain |= not record.is_sidechain
-            self.in_snapshot = not (record.is_sidechain and self.memory.has_main_chain)
+            self.state.has_main_chain |= not record.is_sidechain
+            self.in_snapshot = not (record.is_sidechain and self.state.has_main_chain)
             if kind == "user":
                 self._user(record)
             elif record.message and record.message.role in ("assistant", None):
@@ -92,14 +93,14 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             self.count_unknown(kind)
 
     def _locate(self, record: Record) -> None:
-        """Take in the envelope: when, where, and whose record this is."""
-        about, memory = self.about, self.memory
+        """Read the envelope: when, where, and whose record this is."""
+        about, state = self.about, self.state
         self.at(record, record.payload) if record.payload else self.at(record)
         if record.cwd:
-            memory.cwd = record.cwd
+            state.cwd = record.cwd
             about.cwd = about.cwd or record.cwd
         about.git_branch = record.git_branch or about.git_branch
-        if record.session_id and not memory.is_named:
+        if record.session_id and not state.is_named:
             self._name(record.session_id, bool(record.is_sidechain))
         own_id = about.parent_session_id or about.session_id
         self.record_id = record.uuid
@@ -113,8 +114,8 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         return f"{self.about.session_id}@{super().anonymous_uid()}"
 
     def _name(self, named: str, is_sidechain: bool) -> None:
-        """A file that is not named for its session takes the first id in it."""
-        self.memory.is_named = True
+        """Take the first id in the file, unless the file is named for its session."""
+        self.state.is_named = True
         name, about = self.source.name, self.about
         if about.parent_session_id or is_uuid(about.session_id):
             return
@@ -141,31 +142,31 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             self._prompt(record, typed)
         opening = trim(texts[0]) if texts else ""
         if self.in_snapshot and not is_harness and (typed or not opening.startswith(prompts.LOCAL_COMMANDS)):
-            self.memory.reply_is_open = False
+            self.state.reply_is_open = False
             self.clear_waiting("done" if opening.startswith(prompts.INTERRUPTION) else "working")
 
     def _prompt(self, record: Record, typed: list[str]) -> None:
         text = "\n".join(typed)
         if record.is_sidechain or self.about.parent_session_id:
-            self.brief(text)
+            self.brief_event(text)
         elif record.prompt_source == "system":
             self.event("system", text)
             return
         else:
             self._note_branch(record)
-            self.prompt(text)
+            self.prompt_event(text)
         if self.in_snapshot and (record.attachment or (record.message and record.message.role)):
-            self.memory.last_reply = None
+            self.state.last_reply = None
             self.set_task(trim(typed[0]))
 
     def _note_branch(self, record: Record) -> None:
         if record.parent_uuid and record.uuid and record.type == "user":
             parent, own = record.parent_uuid[:13], record.uuid[:8]
-            position, sibling = self.memory.prompts.get(parent, (0, own))
+            position, sibling = self.state.prompts.get(parent, (0, own))
             if sibling != own:
                 self.rewind(position)
             else:
-                remember(self.memory.prompts, parent, (position or self.position, own), REMEMBERED_PROMPTS)
+                remember(self.state.prompts, parent, (position or self.position, own), REMEMBERED_PROMPTS)
 
     def _injected(self, record: Record, text: str) -> None:
         trimmed = trim(text)
@@ -179,7 +180,7 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         if attachment and attachment.type == "queued_command":
             texts = [text for text in texts_of(attachment.prompt) if trim(text)]
             if attachment.command_mode in ("prompt", None) and not record.is_meta and (typed := _typed(texts)):
-                self.in_snapshot = not (record.is_sidechain and self.memory.has_main_chain)
+                self.in_snapshot = not (record.is_sidechain and self.state.has_main_chain)
                 self._prompt(record, typed)
             elif texts:
                 self._injected(record, "\n".join(texts))
@@ -189,8 +190,8 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
     def _system(self, record: Record) -> None:
         text = "\n".join(texts_of(record.content))
         if record.subtype == "turn_duration":
-            if self.memory.reply_is_open and not (record.is_sidechain and self.memory.has_main_chain):
-                self.set_waiting(self.memory.last_reply)
+            if self.state.reply_is_open and not (record.is_sidechain and self.state.has_main_chain):
+                self.set_waiting(self.state.last_reply)
         elif record.subtype == "api_error":
             self.event("system", prompts.error_text(record.error), "error")
         elif record.subtype == "compact_boundary":
@@ -225,18 +226,18 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             self._turn(message, blocks)
 
     def _turn(self, message: Message, blocks: list[Block]) -> None:
-        memory = self.memory
+        state = self.state
         text = joined(texts_of(blocks))
-        memory.last_reply = text or memory.last_reply
+        state.last_reply = text or state.last_reply
         calls = [block for block in blocks if block.type == "tool_use"]
         if calls or text:
-            memory.reply_is_open = not calls and message.stop_reason is None
-        if question := next((call for call in calls if tools.KINDS.get(call.name or "") == "question"), None):
-            self.set_waiting(first_question(question.input) or memory.last_reply, "question")
+            state.reply_is_open = not calls and message.stop_reason is None
+        if question := next((call for call in calls if tools.TOOLS.kinds.get(call.name or "") == "question"), None):
+            self.set_waiting(first_question(question.input) or state.last_reply, "question")
         elif calls:
             self.clear_waiting("tool")
         elif message.stop_reason in TURN_ENDINGS or (text and message.stop_reason == "end_turn"):
-            self.set_waiting(memory.last_reply)
+            self.set_waiting(state.last_reply)
         elif text:
             self.clear_waiting()
 
@@ -248,7 +249,7 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
             (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0,
             usage.output_tokens or 0,
         )
-        key = message.id or record.uuid or str(self.memory.responses)
+        key = message.id or record.uuid or str(self.state.responses)
         if not (message.id and record.request_id):
             # A gateway's ids, which come with no request id, repeat across sessions.
             key = f"{posixpath.basename(self.source.name)}/{self.source.session_id}/{key}"
@@ -259,14 +260,14 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
 
     def _call(self, block: Block) -> None:
         name = "unknown" if block.name is None else block.name
-        use = tools.use_of(name, block.input)
+        use = tools.TOOLS.use(name, block.input)
         if self.in_snapshot and block.type == "tool_use":
-            self.action(name, "tool_use", use.detail, is_file_name=use.path is not None)
-        is_repeat = (block.id or "").startswith("toolu_") and block.id in self.memory.open_calls
+            self.action(name, "tool_use", use.detail, is_file_name=bool(use.paths))
+        is_repeat = (block.id or "").startswith("toolu_") and block.id in self.state.open_calls
         if not is_repeat:
-            call = self.call(block.id, name, use.kind, use.text, use.command, () if use.path is None else [use.path])
+            call = self.call_event(block.id, name, use.kind, use.text, use.command, use.paths)
             if not block.id:
-                unnamed = self.memory.unnamed_calls
+                unnamed = self.state.unnamed_calls
                 if unnamed and unnamed[0].position != self.position:
                     unnamed.clear()
                 unnamed.append(call)
@@ -275,23 +276,23 @@ class ClaudeReader(Reader[Record, ClaudeMemory]):
         output = text = "\n".join(texts_of(block.content))
         outcome: Outcome = tools.failure_outcome(record, output) if block.is_error else "ok"
         subtype: Subtype | None = None
-        if not block.tool_use_id and self.memory.unnamed_calls:
-            self.memory.open_calls[""] = self.memory.unnamed_calls.pop(0)
-        pending = self.memory.open_calls.get(block.tool_use_id or "")
+        if not block.tool_use_id and self.state.unnamed_calls:
+            self.state.open_calls[""] = self.state.unnamed_calls.pop(0)
+        pending = self.state.open_calls.get(block.tool_use_id or "")
         if outcome == "rejected" and (words := tools.persons_words(record, output)):
             text, subtype = words, "rejection"
         elif outcome == "ok" and pending and pending.tool_name == "AskUserQuestion":
             answers = _details(record).answers or {}
             text, subtype = "\n".join(f"{asked} → {answer}" for asked, answer in answers.items()) or text, "answer"
-        call = self.result(block.tool_use_id, text, subtype)
+        call = self.result_event(block.tool_use_id, text, subtype)
         if output.startswith("<persisted-output>"):
-            self._spill(record, output)
+            self._external_output(record, output)
         if call:
             call.is_error = bool(block.is_error)
             has_exit_status = not output.startswith(("<tool_use_error>", "Command running in background"))
-            self.settle(call, outcome, output, is_evidence=self.in_snapshot and has_exit_status)
+            self.end_call(call, outcome, output, is_evidence=self.in_snapshot and has_exit_status)
 
-    def _spill(self, record: Record, preview: str) -> None:
+    def _external_output(self, record: Record, preview: str) -> None:
         path = _details(record).persisted_output_path or preview.partition("saved to: ")[2].partition("\n")[0]
         folder = session_folder(self.source.name) or self.source.name.removesuffix(".jsonl")
         # Only the base name is trusted, so a transcript cannot pull in a file from elsewhere.

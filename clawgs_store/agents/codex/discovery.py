@@ -26,7 +26,7 @@ def candidates(root: str, cwds: list[str]) -> Iterator[Candidate]:
 
 @lru_cache(maxsize=50_000)
 def _header(path: str, mtime_ns: int, size: int) -> tuple[str | None, bool]:
-    """A rollout's cwd, and whether it is a main session. A daemon asks again and again, so the answer is kept."""
+    """Return a rollout's cwd, and whether it is a main session. A daemon asks often, so the answer is kept."""
     match next(first_records(path, 1), None):
         case {"type": "session_meta", "payload": {"cwd": str(cwd)} as meta}:
             return cwd, not (isinstance(meta.get("source"), dict) and "subagent" in meta["source"])

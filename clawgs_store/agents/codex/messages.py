@@ -34,7 +34,7 @@ _ENCLOSED = re.compile(r"<([a-z]+_[a-z_]+)\b.*</\1>", re.DOTALL)
 
 class MessageReader(CallReader):
     def _is_first_form(self, seen: dict[int, list[str]], text: str, form: str) -> bool:
-        """False for a text that just came in another form. The same form again is a true resend."""
+        """Say whether a text is new, and did not just come in another form. The same form again is a true resend."""
         key = zlib.crc32(trim(text).encode())
         if (forms := seen.get(key)) and form not in forms:
             forms.append(form)
@@ -67,7 +67,7 @@ class MessageReader(CallReader):
                     and trimmed.startswith("<environment_context")
                     and (cwd := _EARLY_CWD.search(text))
                 ):
-                    self.about.cwd = self.memory.cwd = cwd[1]
+                    self.about.cwd = self.state.cwd = cwd[1]
         self._user_text(typed, "item")
 
     def user_event(self, event: Payload) -> None:
@@ -79,23 +79,25 @@ class MessageReader(CallReader):
         if not typed:
             return
         self.set_task(trim(typed[0]))
-        memory, text = self.memory, "\n".join(typed)
-        if not self._is_first_form(memory.messages, "person:" + _gist(text), form):
+        state, text = self.state, "\n".join(typed)
+        if not self._is_first_form(state.messages, "person:" + _gist(text), form):
             return
         if self.about.kind in ("main", None):
-            self.prompt(text)
-        elif memory.is_copying:
+            self.prompt_event(text)
+        elif state.is_copying:
             self.event("user_message", text)
         else:
-            self.brief(text)
-        start, memory.turn_start = memory.turn_start, None
-        memory.prompt_positions = [*memory.prompt_positions[-REMEMBERED_PROMPTS:], start or self.position]
+            self.brief_event(text)
+        start, state.turn_start = state.turn_start, None
+        state.prompt_positions = [*state.prompt_positions[-REMEMBERED_PROMPTS:], start or self.position]
 
     def agent_mail(self, item: Payload) -> None:
         text = "\n".join(texts_of(item.content))
-        if text.startswith("Message Type: NEW_TASK") and not self.memory.is_copying:
+        if text.startswith("Message Type: NEW_TASK") and not self.state.is_copying:
             # The task itself is often encrypted, which leaves only its name.
-            self.brief(text.partition("Payload:")[2].strip() or text.partition("Task name: ")[2].partition("\n")[0])
+            self.brief_event(
+                text.partition("Payload:")[2].strip() or text.partition("Task name: ")[2].partition("\n")[0]
+            )
         elif text:
             self.event("system", text)
 
@@ -112,8 +114,8 @@ class MessageReader(CallReader):
             self.clear_waiting("working" if message.phase else "done")
 
     def _say(self, text: str, form: str) -> None:
-        if trim(text) and self._is_first_form(self.memory.messages, _gist(text) or text, form):
-            self.memory.unbilled_event = self.event("assistant_message", text)
+        if trim(text) and self._is_first_form(self.state.messages, _gist(text) or text, form):
+            self.state.unbilled_event = self.event("assistant_message", text)
 
     def reasoning(self, item: Payload) -> None:
         self._think(texts_of(item.summary, "summary_text"), "item")
@@ -126,10 +128,10 @@ class MessageReader(CallReader):
     def _think(self, texts: list[str], form: str) -> None:
         self.clear_waiting()
         for text in texts:
-            if self._is_first_form(self.memory.thoughts, text, form):
+            if self._is_first_form(self.state.thoughts, text, form):
                 self.action("thinking", "thinking", text)
                 if trim(text):
-                    self.memory.unbilled_event = self.event("thinking", text)
+                    self.state.unbilled_event = self.event("thinking", text)
 
     def item_completed(self, event: Payload) -> None:
         item = event.item or Payload()
@@ -146,5 +148,5 @@ class MessageReader(CallReader):
 
 
 def _gist(text: str) -> str:
-    """What the forms of one message share. Display data joins blocks its own way, and drops plans and citations."""
+    """Return what the forms of a message share. Display data has its own spacing, and drops plans and citations."""
     return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split())[:1000]

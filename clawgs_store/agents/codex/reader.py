@@ -6,19 +6,21 @@ from typing import Any
 from msgspec.structs import astuple
 
 from clawgs_store import facts
-from clawgs_store.agents.codex.calls import CodexMemory
+from clawgs_store.agents.base import SourceFile
+from clawgs_store.agents.codex.calls import CodexState
 from clawgs_store.agents.codex.messages import MessageReader
 from clawgs_store.agents.codex.records import BOOKKEEPING, BOOKKEEPING_PREFIXES, Payload, Record, Usage
-from clawgs_store.agents.reader import LARGEST_SQL_INTEGER, Memory, Reader
-from clawgs_store.agents.wording import input_text, trim
+from clawgs_store.agents.reader import LARGEST_SQL_INTEGER, Reader, State
+from clawgs_store.agents.tools import input_text
+from clawgs_store.agents.wording import trim
 from clawgs_store.facts import Tokens
 
 _Handlers = dict[str, Callable[[Any, Payload], None]]
 
 
-class TitleReader(Reader[Payload, Memory]):
+class TitleReader(Reader[Payload, State]):
     record_type = Payload
-    memory_type = Memory
+    state_type = State
 
     def read(self, record: Payload) -> None:
         if record.id and record.thread_name:
@@ -27,20 +29,25 @@ class TitleReader(Reader[Payload, Memory]):
 
 class CodexReader(MessageReader):
     record_type = Record
-    memory_type = CodexMemory
+    state_type = CodexState
+
+    def __init__(self, source: SourceFile, saved: bytes | None) -> None:
+        super().__init__(source, saved)
+        if not saved:
+            self.facts.signals["commit"] = facts.Signal()  # `clawgs.v2` gives Codex one from the start.
 
     def read(self, record: Record) -> None:
-        memory, kind, payload = self.memory, record.type, record.payload
-        memory.is_bare = payload is None
+        state, kind, payload = self.state, record.type, record.payload
+        state.is_bare = payload is None
         if payload is None:
             self.at(record)
-            if kind is None and record.id and not memory.has_meta:
+            if kind is None and record.id and not state.has_meta:
                 self._session_meta(record)
             elif not record.record_type:
                 self._dispatch(_ITEMS, kind, record)
             return
         self.at(record, payload)
-        if memory.is_copying:
+        if state.is_copying:
             self._mark_copy(record, payload)
         if kind == "response_item":
             self._dispatch(_ITEMS, "message" if payload.role == "user" else payload.type, payload)
@@ -58,20 +65,20 @@ class CodexReader(MessageReader):
     # Whose file this is
 
     def _session_meta(self, meta: Payload) -> None:
-        about, memory = self.about, self.memory
-        if memory.has_meta:
-            if meta.id and meta.id != about.session_id and (memory.is_copying or not memory.events):
+        about, state = self.about, self.state
+        if state.has_meta:
+            if meta.id and meta.id != about.session_id and (state.is_copying or not state.events):
                 about.forked_from = about.forked_from or meta.id
-                about.copied_until, memory.is_copying = self.position + 1, True
+                about.copied_until, state.is_copying = self.position + 1, True
             return
-        memory.has_meta = True
+        state.has_meta = True
         about.session_id = meta.id or about.session_id
-        about.cwd = memory.cwd = meta.cwd
+        about.cwd = state.cwd = meta.cwd
         about.git_branch = meta.git.branch if meta.git else None
         about.forked_from = meta.forked_from_id
-        about.last_activity_at = memory.timestamp
-        memory.own_ordinal = meta.subagent_history_start_ordinal
-        memory.is_copying = bool(memory.own_ordinal)
+        about.last_activity_at = state.timestamp
+        state.own_ordinal = meta.subagent_history_start_ordinal
+        state.is_copying = bool(state.own_ordinal)
         if (base := meta.history_base) and base.thread_id == about.session_id and base.end_byte_offset is not None:
             about.continues_at = min(base.end_byte_offset, LARGEST_SQL_INTEGER)
         match meta.source:
@@ -84,21 +91,21 @@ class CodexReader(MessageReader):
                 about.kind = "main"
 
     def _mark_copy(self, record: Record, payload: Payload) -> None:
-        """A fork's own work starts at the ordinal that it names, or at the first turn that is younger than the file."""
-        memory = self.memory
-        if memory.own_ordinal is not None and record.ordinal is not None:
-            is_own = record.ordinal >= memory.own_ordinal
+        """Mark a fork's copies. They end at the ordinal that it names, or at the first turn younger than the file."""
+        state = self.state
+        if state.own_ordinal is not None and record.ordinal is not None:
+            is_own = record.ordinal >= state.own_ordinal
         else:
             is_own = payload.type == "task_started" and _is_younger(payload.turn_id or "", self.about.session_id)
         if is_own:
-            memory.is_copying, memory.unbilled_event = False, None
-            memory.messages.clear()
+            state.is_copying, state.unbilled_event = False, None
+            state.messages.clear()
         else:
             self.about.copied_until = self.position + 1
 
     def _turn_context(self, context: Payload) -> None:
-        self.memory.model = context.model or self.memory.model
-        self.memory.cwd = context.cwd or self.memory.cwd
+        self.state.model = context.model or self.state.model
+        self.state.cwd = context.cwd or self.state.cwd
 
     def _thread_named(self, event: Payload) -> None:
         self.set_title(event.thread_name, facts.GENERATED_TITLE)
@@ -106,14 +113,14 @@ class CodexReader(MessageReader):
     # Turns
 
     def _task_started(self, event: Payload) -> None:
-        self.memory.messages.clear()
-        self.memory.turn_start = self.position
+        self.state.messages.clear()
+        self.state.turn_start = self.position
         self.clear_waiting()
 
     def _task_complete(self, event: Payload) -> None:
         if event.error:
             self._error(event)
-        if (text := trim(event.last_agent_message or "")) or not self.memory.waiting:
+        if (text := trim(event.last_agent_message or "")) or not self.state.waiting:
             self.set_waiting(text)
         self.set_phase("done")
 
@@ -125,32 +132,32 @@ class CodexReader(MessageReader):
         self.event("system", event.message or input_text(event.error, "message"), "error")
 
     def _rolled_back(self, event: Payload) -> None:
-        positions = self.memory.prompt_positions
+        positions = self.state.prompt_positions
         if event.num_turns and (withdrawn := positions[-event.num_turns :]):
             self.rewind(withdrawn[0])
             del positions[-event.num_turns :]
 
     def _compacted(self, record: Payload) -> None:
-        self.memory.unbilled_event = self.event("system", record.message or "Conversation compacted", "compaction")
+        self.state.unbilled_event = self.event("system", record.message or "Conversation compacted", "compaction")
 
     # Usage
 
     def _token_count(self, event: Payload) -> None:
         if not event.info:
             return
-        memory, last, total = self.memory, event.info.last_token_usage, event.info.total_token_usage
+        state, last, total = self.state, event.info.last_token_usage, event.info.total_token_usage
         if not self._context(last):
             self._context(total)
         # Codex repeats the event with an unchanged total. The total itself restarts, so it is never summed.
         totals = [count and min(count, LARGEST_SQL_INTEGER) for count in astuple(total)] if total else None
-        is_repeat, memory.total_usage = totals is not None and totals == memory.total_usage, totals
-        if last and not is_repeat and not memory.has_usage_records:
-            self._bill(None, memory.model, last)
+        is_repeat, state.total_usage = totals is not None and totals == state.total_usage, totals
+        if last and not is_repeat and not state.has_usage_records:
+            self._bill(None, state.model, last)
 
     def _usage_record(self, record: Payload) -> None:
-        self.memory.has_usage_records = True
+        self.state.has_usage_records = True
         if record.usage:
-            self._bill(record.response_id, record.model or self.memory.model, record.usage)
+            self._bill(record.response_id, record.model or self.state.model, record.usage)
 
     def _response(self, record: Payload) -> None:
         self._context(record.usage)
@@ -164,16 +171,16 @@ class CodexReader(MessageReader):
     def _bill(self, response_id: str | None, model: str | None, usage: Usage) -> None:
         if not (usage.input_tokens or usage.output_tokens):
             return
-        memory = self.memory
+        state = self.state
         read, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
         tokens = Tokens(max(0, (usage.input_tokens or 0) - read - written), read, written, 0, usage.output_tokens or 0)
-        key = response_id or f"{memory.responses}/{memory.timestamp}/{memory.total_usage}"
-        self.response(f"{self.about.session_id}/{key}", model, tokens, memory.unbilled_event)
-        memory.unbilled_event = None
+        key = response_id or f"{state.responses}/{state.timestamp}/{state.total_usage}"
+        self.response(f"{self.about.session_id}/{key}", model, tokens, state.unbilled_event)
+        state.unbilled_event = None
 
 
 def _is_younger(turn_id: str, session_id: str) -> bool:
-    """Both are time-ordered UUIDs, except that a review's turn can have a random one."""
+    """Compare two time-ordered UUIDs. A review's turn can have a random one, which says nothing."""
     return turn_id > session_id and not (turn_id[14:15] == "4" and session_id[14:15] == "7")
 
 

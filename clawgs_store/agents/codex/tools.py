@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from clawgs_store.agents.codex.records import Part, texts_of
-from clawgs_store.agents.wording import edit_text, input_text
+from clawgs_store.agents.tools import edit_text, input_text
 from clawgs_store.facts import CallKind, Outcome
 from clawgs_store.utils import jsonl
 
@@ -23,7 +23,6 @@ KINDS: dict[str, CallKind] = {
     "spawn_agent": "subagent",
 }
 
-_PATCH_FILE = re.compile(r"^\*\*\* (?:Update File|Add File|Delete File|Move to): ([^\r\n]*)", re.MULTILINE)
 _STATUS = re.compile(
     r"^[ \t]*(?:(?:Process exited with code|Exit code:) (-?\d{1,10})|Process running with session ID (\S+))\s*$",
     re.MULTILINE,
@@ -52,7 +51,7 @@ def arguments_of(value: Any) -> dict[str, Any]:
 
 
 def command_of(value: Any) -> str | None:
-    """A command given as text, as a shell with its script, or as a list of words."""
+    """Return a command that was given as text, as a shell with its script, or as a list of words."""
     match value:
         case str():
             return value
@@ -61,10 +60,6 @@ def command_of(value: Any) -> str | None:
         case list() if value and all(isinstance(word, str) for word in value):
             return " ".join(value)
     return None
-
-
-def patched_paths(patch: str) -> list[str]:
-    return _PATCH_FILE.findall(patch)
 
 
 def changed_paths(changes: dict[str, Any]) -> list[str]:
@@ -115,7 +110,7 @@ def output_of(value: str | list[Part] | None) -> Output:
 
 
 def _unwrapped(part: str) -> str:
-    """A script often prints a command's whole result object, in which the output is escaped."""
+    """Take the output from a command's whole result object, which a script often prints."""
     if part.startswith('{"chunk_id"') and isinstance(output := arguments_of(part).get("output"), str):
         return output
     return part

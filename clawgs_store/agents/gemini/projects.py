@@ -5,25 +5,25 @@ import posixpath
 from msgspec import Struct
 
 from clawgs_store.agents.gemini import hashed_folder
-from clawgs_store.agents.reader import Memory, Reader
+from clawgs_store.agents.reader import Reader, State
 
 
 class Projects(Struct):
     projects: dict[str, str] = {}
 
 
-class ProjectRootReader(Reader[str, Memory]):
+class ProjectRootReader(Reader[str, State]):
     record_type = str
-    memory_type = Memory
+    state_type = State
 
     def read(self, record: str) -> None:
         if cwd := record.strip():
             self.folders[posixpath.dirname(self.source.name) or "."] = cwd
 
 
-class ProjectsReader(Reader[Projects, Memory]):
+class ProjectsReader(Reader[Projects, State]):
     record_type = Projects
-    memory_type = Memory
+    state_type = State
 
     def read(self, record: Projects) -> None:
         for cwd, name in record.projects.items():

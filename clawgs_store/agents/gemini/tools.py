@@ -2,24 +2,28 @@
 
 import re
 from itertools import takewhile
-from typing import Any, NamedTuple
 
 from clawgs_store.agents.gemini.records import ToolCall, parts_of, texts_of
-from clawgs_store.agents.wording import edit_text, input_text
-from clawgs_store.facts import CallKind, Outcome
+from clawgs_store.agents.tools import Tools, input_text
+from clawgs_store.facts import Outcome
 
-KINDS: dict[str, CallKind] = {
-    "run_shell_command": "shell",
-    "replace": "edit",
-    "write_file": "edit",
-    "read_file": "read",
-    "ask_user": "question",
-    "exit_plan_mode": "question",
-    "invoke_agent": "subagent",
-    "delegate_to_agent": "subagent",
-}
-PATH_KEYS = ("file_path", "absolute_path")
-MAIN_KEYS = (*PATH_KEYS, "command", "pattern", "query", "dir_path", "prompt")
+TOOLS = Tools(
+    kinds={
+        "run_shell_command": "shell",
+        "replace": "edit",
+        "write_file": "edit",
+        "read_file": "read",
+        "ask_user": "question",
+        "exit_plan_mode": "question",
+        "invoke_agent": "subagent",
+        "delegate_to_agent": "subagent",
+    },
+    answered=("ask_user",),
+    main=("file_path", "absolute_path", "command", "pattern", "query", "dir_path", "prompt"),
+    path=("file_path", "absolute_path"),
+    old_text=("old_string",),
+    new_text=("new_string", "content"),
+)
 ENDINGS = ("success", "error", "cancelled")
 # The CLI later cuts old output down to one of these, to save the model's context.
 SHORTENED = re.compile(r"<tool_output_masked>|For full output see: ")
@@ -30,29 +34,8 @@ _SHELL_TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Grou
 _NOT_ENDED = ("Command moved to background", "Command is running in background")
 
 
-class Use(NamedTuple):
-    kind: CallKind
-    text: str
-    detail: str | None
-    paths: list[str]
-    command: str | None
-
-
-def use_of(name: str, given: Any) -> Use:
-    kind = KINDS.get(name, "other")
-    args = given if isinstance(given, dict) else {}
-    key = next((key for key in MAIN_KEYS if isinstance(args.get(key), str)), None)
-    detail = args.get(key)
-    paths = [args[key]] if key in PATH_KEYS else []
-    if kind == "edit" and paths:
-        text = edit_text(paths[0], [(args.get("old_string"), args.get("new_string") or args.get("content"))])
-    else:
-        text = input_text(given, key)
-    return Use(kind, text, detail, paths, detail if kind == "shell" and key == "command" else None)
-
-
 def output_of(call: ToolCall) -> tuple[str, bool]:
-    """A call's output, and whether it is an error. A patch gives each call the results of its whole message."""
+    """Return a call's output, and whether it is an error. A patch gives each call all its message's results."""
     responses = [part.function_response for part in parts_of(call.result) if part.function_response]
     own = max(responses, key=lambda response: response.id == call.id, default=None)
     match own.response if own else None:
@@ -64,16 +47,16 @@ def output_of(call: ToolCall) -> tuple[str, bool]:
             return input_text(other) or "\n".join(texts_of(call.result)), False
 
 
-def outcome_of(call: ToolCall, kind: CallKind, output: str, is_error: bool) -> Outcome:
+def outcome_of(call: ToolCall, output: str, is_error: bool) -> Outcome:
     if call.status == "cancelled":
         return "rejected" if "User denied" in output or "did not allow" in output else "interrupted"
     if call.status == "error" or is_error:
         return "failed"
-    return _shell_outcome(output) if kind == "shell" else "ok"
+    return _shell_outcome(output) if TOOLS.kinds.get(call.name or "") == "shell" else "ok"
 
 
 def _shell_outcome(output: str) -> Outcome:
-    """A command that fails still has the status `success`. The lines after its own output say how it ended."""
+    """Read how a command ended from the lines after its output. One that fails still has the status `success`."""
     if output.startswith(_NOT_ENDED):
         return "unknown"
     if output.startswith(("Command was cancelled", "Command was automatically cancelled")):

@@ -12,7 +12,7 @@ from clawgs_store.agents.pi import OWN_SESSIONS
 
 
 def candidates(root: str, cwds: list[str]) -> Iterator[Candidate]:
-    """Folder names collide, so the header decides."""
+    """Find the sessions whose header names the directory, since folder names collide."""
     folders = {os.path.join(root, f"--{re.sub(r'[/:]', '-', cwd.removeprefix('/'))}--") for cwd in cwds}
     own = {os.path.realpath(os.path.join(cwd, OWN_SESSIONS)) for cwd in cwds}
     for folder in sorted({root, *folders, *own}):

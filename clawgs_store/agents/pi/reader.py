@@ -1,19 +1,24 @@
-"""Pi's records as facts."""
+"""Pi's records, in all three versions of its format, as facts."""
 
 import re
+from typing import Any
 
-from msgspec import field
+from msgspec import Raw, Struct, field
+from msgspec.structs import astuple
 
 from clawgs_store import facts
 from clawgs_store.agents.base import made_up_session_id
-from clawgs_store.agents.pi import id_in_name, tools
+from clawgs_store.agents.conversation import ConversationReader, ConversationState
+from clawgs_store.agents.pi import id_in_name
 from clawgs_store.agents.pi.mail import MAX_UNREAD, Details, Mail, take_mail
-from clawgs_store.agents.pi.records import BOOKKEEPING, Message, Part, Record, Usage, text_of
-from clawgs_store.agents.reader import Memory, Reader, remember
-from clawgs_store.agents.wording import SHORTEST_SAID, trim
-from clawgs_store.facts import About, Tokens
+from clawgs_store.agents.reader import Count, Timed, remember
+from clawgs_store.agents.tools import Tools
+from clawgs_store.agents.wording import trim
+from clawgs_store.facts import About, Outcome, Tokens
 from clawgs_store.utils import jsonl
 
+BOOKKEEPING = ("model_change", "thinking_level_change", "label")
+INTERRUPTIONS = ("Command aborted", "Operation aborted", "Skipped due to queued user message.")
 # A branch is recognized if it starts from one of the last entries, or in place of one of the last prompts.
 REMEMBERED_ENTRIES = 100
 REMEMBERED_PROMPTS = 400
@@ -22,7 +27,65 @@ _SKILL = re.compile(r'(<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>)(?
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
 
 
-class PiMemory(Memory, omit_defaults=True):
+class Part(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+class Usage(Struct, rename="camel", gc=False):
+    """The counts, in the order of `Tokens`."""
+
+    input: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    cache_write_1h: Count | None = field(default=None, name="cacheWrite1h")
+    output: Count | None = None
+
+
+class Sections(Struct, gc=False):
+    """The system prompt, of which only the project's instructions are not Pi's own text."""
+
+    project_context: str | None = None
+
+
+class Message(Struct, rename="camel", gc=False):
+    role: str | None = None
+    content: str | list[Part] | None = None
+    sections: Sections | None = None
+    model: str | None = None
+    response_id: str | None = None
+    usage: Usage | None = None
+    stop_reason: str | None = None
+    error_message: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+    command: str | None = None
+    output: str | None = None
+
+
+class Record(Timed, rename={"parent_id": "parentId", "parent_session": "parentSession", "custom_type": "customType"}):
+    type: str | None = None
+    id: str | None = None
+    parent_id: str | None = ""  # Null at a root of the tree. Absent in version 1, which has no tree.
+    message: Message | None = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    name: str | None = None
+    summary: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    # What an extension wrote.
+    custom_type: str | None = None
+    content: str | list[Part] | None = None
+    data: Raw = Raw(b"null")
+    details: Raw = Raw(b"null")
+
+
+class PiState(ConversationState, omit_defaults=True):
     has_header: bool = False
     forked_at: str | None = None  # Set while a fork's copied entries are being read.
     model: str | None = None
@@ -33,9 +96,15 @@ class PiMemory(Memory, omit_defaults=True):
     unnamed: About = field(default_factory=lambda: About(""))  # Holds the title to go back to if the name is cleared.
 
 
-class PiReader(Reader[Record, PiMemory]):
+class PiReader(ConversationReader[Record, PiState]):
     record_type = Record
-    memory_type = PiMemory
+    state_type = PiState
+    tools = Tools(
+        kinds={"bash": "shell", "powershell": "shell", "edit": "edit", "write": "edit", "read": "read"},
+        main=("command", "pattern", "path", "message", "url", "query"),
+        old_text=("oldText",),
+        new_text=("newText", "content"),
+    )
 
     def read(self, record: Record) -> None:
         self.at(record)
@@ -49,76 +118,20 @@ class PiReader(Reader[Record, PiMemory]):
             case "session_info":
                 self._name(trim(record.name or ""))
             case "compaction" | "branch_summary":
-                event = self.event(
-                    "system", record.summary or "", "compaction" if record.type == "compaction" else None
-                )
-                self._usage(record.usage, self.memory.model, event)
+                self.summary(record.summary, "compaction" if record.type == "compaction" else None)
+                self._usage(record.usage, self.state.model)
             case "usage":
-                self._usage(record.usage, record.model, None)
+                self._usage(record.usage, record.model)
             case "custom":
-                self._custom(record)
+                if record.custom_type == "clawas-mail" and (mail := jsonl.typed(record.data, Mail)):
+                    self.state.unread = [*self.state.unread, mail][-MAX_UNREAD:]
             case "custom_message":
                 self._custom_message(record)
             case "context_edit":
-                if self.memory.phase == "done" and not self.memory.waiting:
+                if self.state.phase == "done" and not self.state.waiting:
                     self.set_phase("working")  # A failed request is being tried again.
             case other if other not in BOOKKEEPING:
                 self.count_unknown(other)
-
-    def _header(self, record: Record) -> None:
-        about, memory = self.about, self.memory
-        if memory.has_header:
-            return
-        memory.has_header = True
-        about.session_id = record.id or about.session_id
-        about.cwd = memory.cwd = record.cwd
-        if parent := record.parent_session:
-            about.forked_from, memory.forked_at = id_in_name(parent) or made_up_session_id(parent), memory.timestamp
-
-    def _place(self, record: Record) -> None:
-        """Put the entry in the tree, and mark it if a fork copied it. Copies keep their times."""
-        memory = self.memory
-        if memory.forked_at and (memory.timestamp or "") < memory.forked_at:
-            self.about.copied_until = self.position + 1
-        else:
-            memory.forked_at = None
-        # An id is too short to be unique across files.
-        self.record_id = record.id and f"{record.id}@{memory.timestamp}"
-        if not record.id:
-            return
-        if memory.recent and record.parent_id != next(reversed(memory.recent)):
-            parent = -1 if record.parent_id is None else self._position_of(record.parent_id)
-            if parent is not None:
-                self.rewind(parent + 1)
-        if record.parent_id and record.message and record.message.role == "user":
-            self._note_branch_point(record.parent_id)
-        remember(memory.recent, record.id, self.position, REMEMBERED_ENTRIES)
-
-    def _position_of(self, entry_id: str) -> int | None:
-        return self.memory.recent.get(entry_id, self.memory.before_prompts.get(entry_id))
-
-    def _note_branch_point(self, entry_id: str) -> None:
-        if (position := self._position_of(entry_id)) is not None:
-            remember(self.memory.before_prompts, entry_id, position, REMEMBERED_PROMPTS)
-
-    def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
-        super().set_title(title, rank, about)
-        if rank != facts.GIVEN_TITLE:
-            super().set_title(title, rank, self.memory.unnamed)
-
-    def _name(self, name: str) -> None:
-        if name:
-            self.set_title(name, facts.GIVEN_TITLE)
-        else:
-            self.about.title, self.about.title_rank = self.memory.unnamed.title or "", self.memory.unnamed.title_rank
-
-    def absolute(self, path: str) -> str:
-        """Pi drops a leading `@` and expands `~`. Only the cwd says where the home was."""
-        path = path.removeprefix("@")
-        if path.startswith("~/"):
-            home = _HOME.match(self.memory.cwd or "")
-            return super().absolute(home[0] + path[1:]) if home else path
-        return super().absolute(path)
 
     def _message(self, message: Message) -> None:
         match message.role:
@@ -130,119 +143,129 @@ class PiReader(Reader[Record, PiMemory]):
                 self._user(text_of(message.content))
             case "bashExecution":
                 self.command(f"!{message.command or ''}")
-                self._injected(message.output)
-            case "system":
-                self._injected(message.sections.project_context if message.sections else None)
-                self._injected(text_of(message.content))
-            case "custom" | "hookMessage":
-                self._injected(text_of(message.content))
+                self.injected(message.output)
+            case "system" | "custom" | "hookMessage":
+                self.injected(message.sections.project_context if message.sections else None)
+                self.injected(text_of(message.content))
             case other:
                 self.count_unknown(f"message/{other}")
 
-    def _injected(self, text: str | None) -> None:
-        if text and trim(text):
-            self.event("system", text)
-
-    # What people and other sessions wrote
-
     def _user(self, text: str) -> None:
-        mails, text = take_mail(self.memory.unread, text)
+        mails, text = take_mail(self.state.unread, text)
         for mail in mails:
             self._mail(mail.raw_content or mail.user_message_content, mail.details)
         if skill := _SKILL.fullmatch(text):
             self.command(f"/skill:{skill[2]}")
-            self._injected(skill[1])
+            self.injected(skill[1])
             text = skill[3] or ""
-        if trim(text):
-            self.prompt(text)
-            self.set_task(trim(text))
-        self.clear_waiting()
+        self.prompt(text)
+
+    def _assistant(self, message: Message) -> None:
+        parts = message.content if isinstance(message.content, list) else [Part("text", message.content)]
+        for part in parts:
+            if part.type == "thinking":
+                self.thinking(part.thinking)
+            elif part.type == "toolCall":
+                self.call(part.id, part.name, part.arguments)
+            elif part.type == "text":
+                self.reply(part.text)
+        self.state.model = message.model or self.state.model
+        self._usage(message.usage, message.model, message)
+        if message.stop_reason == "error":
+            self.error(message.error_message)
+        elif message.stop_reason == "aborted":
+            self.interruption(message.error_message)
+        elif all(part.type != "toolCall" for part in parts):
+            self.end_turn()
+
+    def _result(self, message: Message) -> None:
+        output = text_of(message.content)
+        failure: Outcome = "interrupted" if output.endswith(INTERRUPTIONS) else "failed"
+        if call := self.result(message.tool_call_id, output, failure if message.is_error else "ok"):
+            call.is_error = bool(message.is_error)
+        if message.usage:  # The tool asked a model itself.
+            self.state.unbilled_event = self.state.last_event
+            self._usage(message.usage, None)
+
+    def _usage(self, usage: Usage | None, model: str | None, reply: Message | None = None) -> None:
+        counts = astuple(usage or Usage())
+        # Old files have no ids, and local servers repeat theirs.
+        key = f"{(reply and reply.response_id) or self.record_id}@{self.state.timestamp}{counts}"
+        self.usage(key, model, Tokens(*(count or 0 for count in counts)), fills_context=reply is not None)
+
+    def absolute(self, path: str) -> str:
+        """Resolve a path as Pi does, dropping a leading `@` and expanding `~`. Only the cwd says where the home was."""
+        path = path.removeprefix("@")
+        if path.startswith("~/"):
+            home = _HOME.match(self.state.cwd or "")
+            return super().absolute(home[0] + path[1:]) if home else path
+        return super().absolute(path)
+
+    # The session's tree and its name
+
+    def _header(self, record: Record) -> None:
+        about, state = self.about, self.state
+        if state.has_header:
+            return
+        state.has_header = True
+        about.session_id = record.id or about.session_id
+        about.cwd = state.cwd = record.cwd
+        if parent := record.parent_session:
+            about.forked_from, state.forked_at = id_in_name(parent) or made_up_session_id(parent), state.timestamp
+
+    def _place(self, record: Record) -> None:
+        """Put the entry in the tree, and mark it if a fork copied it. Copies keep their times."""
+        state = self.state
+        if state.forked_at and (state.timestamp or "") < state.forked_at:
+            self.about.copied_until = self.position + 1
+        else:
+            state.forked_at = None
+        # An id is too short to be unique across files.
+        self.record_id = record.id and f"{record.id}@{state.timestamp}"
+        if not record.id:
+            return
+        parent = state.recent.get(record.parent_id or "", state.before_prompts.get(record.parent_id or ""))
+        if state.recent and record.parent_id is None:
+            self.rewind(0)
+        elif record.parent_id and parent is not None:
+            if record.parent_id != next(reversed(state.recent)):
+                self.rewind(parent + 1)
+            if record.message and record.message.role == "user":
+                remember(state.before_prompts, record.parent_id, parent, REMEMBERED_PROMPTS)
+        remember(state.recent, record.id, self.position, REMEMBERED_ENTRIES)
+
+    def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
+        super().set_title(title, rank, about)
+        if rank != facts.GIVEN_TITLE:
+            super().set_title(title, rank, self.state.unnamed)
+
+    def _name(self, name: str) -> None:
+        if name:
+            self.set_title(name, facts.GIVEN_TITLE)
+        else:
+            self.about.title, self.about.title_rank = self.state.unnamed.title or "", self.state.unnamed.title_rank
+
+    # Mail between the sessions of a crew
 
     def _mail(self, text: str, details: Details) -> None:
         if details.intent == "for_context":
-            self.event("system", text, "mail")
-            return
-        # An instruction is a person's `/steer`. Other mail is an agent's.
-        if details.kind == "instruction":
+            self.injected(text, "mail")
+        elif details.kind == "instruction":  # A person's `/steer`. Other mail is an agent's.
             self.prompt(text, "mail")
         else:
             self.brief(text)
-        self.set_task(trim(text))
-        self.clear_waiting()
-
-    def _custom(self, record: Record) -> None:
-        if record.custom_type == "clawas-mail" and (mail := jsonl.typed(record.data, Mail)):
-            self.memory.unread = [*self.memory.unread, mail][-MAX_UNREAD:]
 
     def _custom_message(self, record: Record) -> None:
         text = text_of(record.content)
         details = jsonl.typed(record.details, Details) or Details()
         if record.custom_type == "clawas-session":
             self._mail(details.raw_content or text, details)
-        elif record.custom_type == "clawas-delivery" and details.route == "main-claw":
-            self.event("system", text, "handoff")
         else:
-            self._injected(text)
+            is_handoff = record.custom_type == "clawas-delivery" and details.route == "main-claw"
+            self.injected(text, "handoff" if is_handoff else None)
 
-    # What the model wrote
 
-    def _assistant(self, message: Message) -> None:
-        parts = message.content if isinstance(message.content, list) else [Part("text", message.content)]
-        text, before = text_of(parts), self.memory.last_event
-        for part in parts:
-            if part.type == "thinking" and part.thinking:
-                self.event("thinking", part.thinking)
-            elif part.type == "toolCall":
-                self._call(part)
-            elif part.type == "text" and part.text and (said := trim(part.text)):
-                self.event("assistant_message", part.text)
-                if len(said) >= SHORTEST_SAID:
-                    self.action("said", "text", said)
-        self.memory.model = message.model or self.memory.model
-        event = self.memory.last_event if self.memory.last_event != before else None
-        if tokens := self._usage(message.usage, message.model, event, message.response_id):
-            self.set_context(tokens.input + tokens.cache_read + tokens.cache_write)
-        self._end_of_response(message, trim(text), any(part.type == "toolCall" for part in parts))
-
-    def _end_of_response(self, message: Message, text: str, has_calls: bool) -> None:
-        if message.stop_reason == "error":
-            self.event("system", message.error_message or "The request failed", "error")
-            self.clear_waiting("done")
-        elif message.stop_reason == "aborted":
-            self.event("system", message.error_message or "Interrupted", "interruption")
-            self.set_waiting(text)
-        elif has_calls:
-            self.clear_waiting("tool")
-        else:
-            self.set_waiting(text)
-
-    def _usage(
-        self, usage: Usage | None, model: str | None, event: int | None, response_id: str | None = None
-    ) -> Tokens | None:
-        """A request that never completed leaves all zeros, and is no response."""
-        counts = usage and (usage.input, usage.cache_read, usage.cache_write, usage.cache_write_1h, usage.output)
-        if not counts or not any(counts):
-            return None
-        tokens = Tokens(*(count or 0 for count in counts))
-        # Old files have no ids, and local servers repeat theirs.
-        self.response(f"{response_id or self.record_id}@{self.memory.timestamp}{counts}", model, tokens, event)
-        return tokens
-
-    def _call(self, part: Part) -> None:
-        name = part.name or "unknown"
-        kind = tools.KINDS.get(name, "other")
-        arguments = part.arguments if isinstance(part.arguments, dict) else {"arguments": part.arguments}
-        key = tools.main_key(arguments)
-        detail = arguments[key] if key else None
-        self.action(name, "tool_use", detail, is_file_name=key == "path")
-        command = detail if kind == "shell" and key == "command" else None
-        paths = [detail] if detail and key == "path" else []
-        self.call(part.id, name, kind, tools.call_text(kind, arguments, key), command, paths)
-
-    def _result(self, message: Message) -> None:
-        output = text_of(message.content)
-        if call := self.result(message.tool_call_id, output):
-            call.is_error = bool(message.is_error)
-            self.settle(call, tools.outcome_of(call.is_error, output), output)
-        self._usage(message.usage, None, self.memory.last_event)
-        self.clear_waiting()
+def text_of(content: str | list[Part] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(part.text for part in content if part.type == "text" and part.text)
+    return content or ""

@@ -1,0 +1,120 @@
+"""An agent's table of tools, which turns a call's name and arguments into what the store keeps of it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from clawgs_store.agents.wording import trim
+from clawgs_store.facts import CallKind
+
+_PATCH_FILE = re.compile(r"^\*\*\* (?:Update File|Add File|Delete File|Move to): ([^\r\n]*)", re.MULTILINE)
+
+
+class Use(Struct, gc=False):
+    """What one call does."""
+
+    kind: CallKind
+    text: str
+    detail: str | None = None  # The argument that best says what it does.
+    command: str | None = None
+    paths: list[str] = []
+
+
+class Tools(Struct, frozen=True, kw_only=True):
+    """An agent's tools. From `main` on, each field lists names of arguments, and the first that a call has counts."""
+
+    kinds: Mapping[str, CallKind]  # By the tool's name. Any other tool is 'other'.
+    answered: tuple[str, ...] = ()  # The tools whose result is what the person typed.
+    main: tuple[str, ...]  # Those that best say what a call does, including all of `command`, `path` and `patch`.
+    command: tuple[str, ...] = ("command",)
+    path: tuple[str, ...] = ("path",)
+    old_text: tuple[str, ...] = ()
+    new_text: tuple[str, ...] = ("content",)
+    changes: tuple[str, ...] = ("edits",)  # A list of objects, each with an old and a new text.
+    patch: tuple[str, ...] = ()  # In the format that opens with `*** Begin Patch`.
+
+    def use(self, name: str, arguments: Any) -> Use:
+        """Work out what a call does."""
+        kind = self.kinds.get(name, "other")
+        key = _first_key(arguments, self.main, str)
+        if key is None:
+            return Use(kind, input_text(arguments))
+        detail = arguments[key]
+        if key in self.patch and (paths := patched_paths(detail)):
+            return Use(kind, patch_text(detail), paths[0], None, paths)
+        if key in self.path:
+            text = edit_text(detail, self._changes(arguments)) if kind == "edit" else input_text(arguments, key)
+            return Use(kind, text, detail, None, [detail])
+        return Use(
+            kind, input_text(arguments, key), detail, detail if kind == "shell" and key in self.command else None
+        )
+
+    def _changes(self, arguments: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+        key = _first_key(arguments, self.changes, list)
+        for change in arguments[key] if key else [arguments]:
+            if isinstance(change, dict):
+                yield _first_value(change, self.old_text), _first_value(change, self.new_text)
+
+
+def _first_key(arguments: Any, keys: tuple[str, ...], value_type: type) -> str | None:
+    if isinstance(arguments, dict):
+        for key in keys:
+            if isinstance(arguments.get(key), value_type):
+                return key
+    return None
+
+
+def _first_value(arguments: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next(filter(None, map(arguments.get, keys)), None)
+
+
+def patched_paths(patch: str) -> list[str]:
+    return [path.strip() for path in _PATCH_FILE.findall(patch)]
+
+
+def patch_text(patch: str) -> str:
+    """Return a patch without its opening line and whatever precedes that."""
+    return patch[max(0, patch.find("*** Begin Patch")) :].removeprefix("*** Begin Patch\n")
+
+
+def first_question(given: Any) -> str | None:
+    """Return what a tool that asks the person is asking."""
+    match given:
+        case {"questions": [{"question": str(question)}, *_]}:
+            return trim(question)
+    return None
+
+
+def input_text(value: Any, first: str | None = None) -> str:
+    """Write a tool's input as lines, led by the bare value of the key `first`. JSON's escapes would hide words."""
+    if not isinstance(value, dict) or first not in value:
+        return "\n".join(_lines(value, ""))
+    rest = {key: item for key, item in value.items() if key != first}
+    return "\n".join([*_lines(value[first], ""), *_lines(rest, "")])
+
+
+def _lines(value: Any, label: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _lines(item, f"{key}: ")
+    elif isinstance(value, list):
+        for item in value:
+            yield from _lines(item, label)
+    elif value is not None:
+        yield f"{label}{str(value).lower() if isinstance(value, bool) else value}"
+
+
+def edit_text(path: str, changes: Iterable[tuple[Any, Any]]) -> str:
+    """Write an edit as its path, then each old text after `-` and each new text after `+`."""
+    lines = [path]
+    for old, new in changes:
+        if len(lines) > 1:
+            lines.append("@@")
+        lines += [
+            sign + text.removesuffix("\n").replace("\n", "\n" + sign)
+            for sign, text in (("-", old), ("+", new))
+            if isinstance(text, str) and text
+        ]
+    return "\n".join(lines)
