@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import closing
 
 from clawgs_store.ingest.opening import open_current
+from clawgs_store.system import watchers
 
 # Ids depend on the order of import, so they are left out. An event's number stands in for its place.
 PUBLIC = {
@@ -31,7 +32,8 @@ PUBLIC = {
 def take_in(db_path=None):
     """Catch up as any command does. With no path it is the sandbox's own store. Returns the warnings."""
     warnings = []
-    open_current(db_path, warn=warnings.append).close()
+    with closing(open_current(db_path, warn=warnings.append)) as db:
+        watchers.make_lock_file(db.path)  # So that no later command gives the first run's advice.
     return warnings
 
 

@@ -59,11 +59,12 @@ def session_of(steps):
     return claude
 
 
-def test_an_append_and_a_snapshot_cost_the_same_in_a_long_session(box):
+def test_an_append_and_a_snapshot_cost_the_same_in_a_long_session(box, monkeypatch):
     costs = []
     for steps in (20, 1000):
         claude = session_of(steps)
-        file, snapshots = claude.save(box.home), Snapshots(str(box.root / f"{steps}.db"))
+        monkeypatch.setenv("CLAWGS_DB", str(box.root / f"{steps}.db"))
+        file, snapshots = claude.save(box.home), Snapshots()
         source = Source(tool="claude", path=str(file), discovered=False, cwd="")
         snapshots.read(source, ExtractOptions())
         append(file, claude.user("More").say("Yes").records[-2:])

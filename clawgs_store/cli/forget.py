@@ -33,14 +33,16 @@ def command(session: str | None, project: str | None, yes: bool, db_path: str | 
     along with any forks that hold a copy. Other writers wait while the store's file is rewritten.
     """
     from clawgs_store.cli.output import note
-    from clawgs_store.cli.store import current_store
+    from clawgs_store.cli.store import store_to_change
+    from clawgs_store.db.location import require_if_named
     from clawgs_store.errors import ClawgsError
     from clawgs_store.maintenance import forget
     from clawgs_store.utils.text import counted
 
     if (session is None) == (project is None):
         raise click.UsageError("give either a session's ID or --project")
-    db = current_store(db_path)
+    require_if_named(db_path)
+    db = store_to_change(db_path)
     try:
         subject = forget.project_named(db, project or "") if session is None else forget.session_named(db, session)
     except ClawgsError as error:
@@ -60,13 +62,14 @@ def command(session: str | None, project: str | None, yes: bool, db_path: str | 
 def _ask(db: Store, subject: Subject) -> None:
     from clawgs_store.cli.output import note
     from clawgs_store.errors import ClawgsError
+    from clawgs_store.reports.listing import sessions_by_id
     from clawgs_store.utils.text import counted
 
     where = f" of the project {subject.folders[0]}" if subject.folders else ""
     note(f"This erases {counted(len(subject.session_ids), 'session')}{where}. The store may hold the only copy.")
+    sessions = sessions_by_id(db, subject.session_ids[:SHOWN_SESSIONS])
     for session_id in subject.session_ids[:SHOWN_SESSIONS]:
-        row = db.execute("SELECT title FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
-        note(f"  {session_id}  {(row and row[0]) or ''}")
+        note(f"  {session_id}  {sessions.get(session_id, {}).get('title') or ''}")
     if len(subject.session_ids) > SHOWN_SESSIONS:
         note(f"  and {len(subject.session_ids) - SHOWN_SESSIONS:,} more")
     try:

@@ -10,10 +10,10 @@ from clawgs_store.cli.options import db_option
 from clawgs_store.cli.running import INTERRUPTED, closed_pipe_allowed, fail
 
 SECTIONS = {
-    "Import and browse": ["serve", "import", "watch"],
+    "Import and browse": ["serve", "import", "watch", "sources"],
     "Read your history": ["search", "sessions", "show", "usage", "query"],
     "Live sessions": ["status", "jump", "resume", "hooks"],
-    "Look after the store": ["restore", "forget", "merge", "export", "rebuild", "doctor"],
+    "Look after the store": ["backup", "restore", "forget", "merge", "export", "rebuild", "doctor"],
     "For clients of clawgs 0.3": [
         "extract",
         "emit",

@@ -1,6 +1,5 @@
 """`clawgs import`."""
 
-import os
 import time
 
 import click
@@ -32,35 +31,33 @@ Examples:
 )
 @db_option
 def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], db_path: str | None) -> None:
-    """Take in transcripts: your agents' own, or those at each PATH.
+    """Import transcripts: your agents' own, or those at each PATH.
 
     The store goes on following what it is given. Running this again is harmless, and continues where it stopped.
     """
-    from clawgs_store.cli.output import warn
-    from clawgs_store.cli.store import note_left_out_history, note_where_we_looked, show_progress
-    from clawgs_store.db.connection import open_store
-    from clawgs_store.db.filesystem import choose_journal
-    from clawgs_store.db.location import store_path
+    from clawgs_store.cli.output import note, warn
+    from clawgs_store.cli.store import note_once_if_unwatched, show_progress
     from clawgs_store.ingest.catch_up import catch_up
+    from clawgs_store.ingest.opening import open_to_import
     from clawgs_store.ingest.summary import damage_in, totals
+    from clawgs_store.reports import notes
     from clawgs_store.sources import roots
-    from clawgs_store.sources.locations import sources_to_import
     from clawgs_store.utils.text import counted, megabytes
 
     started = time.monotonic()
-    db = open_store(store_path(db_path))
-    if db.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-        choose_journal(db, warn)
-    wanted = sources_to_import(paths, homes, roots.sources(db), os.environ, is_own_store=db_path is None)
+    db, wanted = open_to_import(db_path, paths, homes, show_progress, warn)
+    if not db.has_wal():
+        db.choose_journal(warn)
     before = totals(db)
-    report = catch_up(db, roots.follow(db, [follow._replace(since=since or "") for follow in wanted]), show_progress)
+    report = catch_up(db, roots.follow(db, [source._replace(since=since or "") for source in wanted]), show_progress)
     after = totals(db) if report.jobs else before
-    for path, reason in [*report.problems, *damage_in(db, report.jobs)]:
-        warn(f"{path}: {reason}")
+    for problem in [*report.problems, *damage_in(db, report.jobs)]:
+        warn(f"{problem.path}: {problem.reason}")
     if not after.bytes and not roots.left_out_before(db):
-        note_where_we_looked(db)
-    note_left_out_history(db)
+        note(notes.where_we_looked(db))
+    note(*notes.left_out(db))
     work = f"Read {megabytes(after.bytes - before.bytes)} from {counted(len(report.jobs), 'file')}"
     opening = f"{work} in {time.monotonic() - started:.1f} s." if report.jobs else "Nothing new."
     print(f"{opening} {db.path} holds {counted(after.sessions, 'session')}.")
+    note_once_if_unwatched(db)
     db.close()

@@ -17,27 +17,25 @@ Examples:
 @click.argument("other_path", metavar="DB", type=click.Path())
 @db_option
 def command(other_path: str, db_path: str | None) -> None:
-    """Take in another machine's store.
+    """Add the history in another machine's store.
 
     DB is only read. Each session keeps its host, and nothing is counted twice, however often you merge.
     """
     from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import current_store, show_progress
-    from clawgs_store.db.connection import open_store
+    from clawgs_store.cli.store import show_progress, store_to_change
     from clawgs_store.db.location import store_path
     from clawgs_store.ingest.summary import totals
     from clawgs_store.maintenance.merge import merge
     from clawgs_store.maintenance.other_store import other_store
     from clawgs_store.utils.text import counted, megabytes
 
-    with other_store(os.path.abspath(other_path), store_path(db_path)) as other:
-        open_store(store_path(db_path)).close()  # Unlike a reading command, a merge may start a new store.
-        db = current_store(db_path)
+    with other_store(os.path.abspath(other_path), store_path(db_path), show_progress, warn) as other:
+        db = store_to_change(db_path)
         before = totals(db)
         merged = merge(db, other, show_progress)
     after = totals(db)
-    for path, reason in merged.problems:
-        warn(f"{path}: {reason}")
+    for problem in merged.problems:
+        warn(f"{problem.path}: {problem.reason}")
     for session_id in merged.forgotten_there:
         note(f"{session_id} was forgotten in the other store and is kept here. `clawgs forget` removes it.")
     new_sessions = counted(after.sessions - before.sessions, "new session")

@@ -1,6 +1,7 @@
 """`clawgs rebuild`."""
 
 import time
+from contextlib import closing
 
 import click
 
@@ -15,21 +16,28 @@ Examples:
 )
 @db_option
 def command(db_path: str | None) -> None:
-    """Derive all rows and the search index again from the archive.
+    """Derive all rows and the search index again from the archive, and rescue a damaged store.
 
     The source files are not needed. Stopping it changes nothing. Other writers wait until it is done.
+    A damaged store is replaced by one with all that can be read of its archive, and is kept beside it.
     """
+    from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import show_progress
-    from clawgs_store.db.connection import open_store
+    from clawgs_store.db.connection import open_to_inspect
     from clawgs_store.db.location import require_if_named, store_path
     from clawgs_store.ingest.summary import totals
-    from clawgs_store.maintenance.rebuild import rebuild
+    from clawgs_store.maintenance.rescue import rebuild_or_rescue
     from clawgs_store.utils.text import counted, megabytes
 
     started = time.monotonic()
     require_if_named(db_path)
-    db = open_store(store_path(db_path))
-    size = rebuild(db, show_progress)
-    sessions = counted(totals(db).sessions, "session")
-    print(f"Rebuilt {sessions} from {megabytes(size)} in {time.monotonic() - started:.1f} s.")
-    db.close()
+    path = store_path(db_path)
+    warnings, damaged_path = rebuild_or_rescue(path, show_progress)
+    for line in warnings:
+        warn(line)
+    if damaged_path:
+        note(f"{path} was damaged. The damaged file is kept as {damaged_path}.")
+    with closing(open_to_inspect(path)) as db:
+        sessions, size = totals(db)
+    work = f"{counted(sessions, 'session')} from {megabytes(size)} in {time.monotonic() - started:.1f} s."
+    print(f"{'Rescued' if damaged_path else 'Rebuilt'} {work}")

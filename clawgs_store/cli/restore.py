@@ -32,15 +32,12 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
     from clawgs_store.archive.session_files import resolve_archived
     from clawgs_store.cli.output import note
     from clawgs_store.cli.store import current_store
-    from clawgs_store.db.location import require_if_named
-    from clawgs_store.ingest.opening import open_followed
     from clawgs_store.maintenance import restore
     from clawgs_store.reports.session_ids import UnknownSession, short_id
     from clawgs_store.utils.text import counted, printable
 
-    require_if_named(db_path)
     # Catching up first would make a changed file the store's latest version, and so hide that it differs.
-    db = open_followed(db_path) if folder is None else current_store(db_path)
+    db = current_store(db_path, sources=[] if folder is None else None)
     try:
         session_id = resolve_archived(db, session)
     except UnknownSession:
@@ -52,7 +49,11 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
         else:
             items, earlier = restore.plan_for_folder(db, session_id, folder)
         restore.refuse_differences(items)
-        written = restore.write_absent(db, items)
+        try:
+            written = restore.write_absent(db, items)
+        except OSError as error:  # A full disk names no file.
+            error.filename = error.filename or os.path.commonpath([item.full_path for item in items])
+            raise
     for path in written:
         print(printable(path))
     if not written:

@@ -31,13 +31,15 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
     from contextlib import ExitStack, suppress
 
     from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import note_where_we_looked, show_progress
+    from clawgs_store.cli.store import show_progress
     from clawgs_store.db.connection import Store
-    from clawgs_store.ingest.opening import open_to_watch
+    from clawgs_store.db.location import store_path
+    from clawgs_store.ingest.opening import open_to_serve
+    from clawgs_store.reports import notes
     from clawgs_store.service import serve
 
     def offer_demo(db: Store) -> None:
-        note_where_we_looked(db)
+        note(notes.where_we_looked(db))
         note("New ones will appear as they are written. To look around first, run `clawgs serve --demo`.")
 
     if demo and db_path:
@@ -45,8 +47,9 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(serve.listen(port))
-        db = stack.enter_context(serve.demo_store()) if demo else open_to_watch(db_path)
+        db = stack.enter_context(serve.demo_store()) if demo else open_to_serve(db_path, show_progress, warn)
         server = serve.Server(db, listener, warn, show_progress, offer_demo)
         print(server.url(server.keys.token), flush=True)
-        note(f"Serving {'a made-up history' if demo else db.path}. Press Ctrl-C to stop.")
+        what = "a made-up history" if demo else store_path(db_path)
+        note(f"Serving {what}{' as it is, with nothing imported' if db.is_copy else ''}. Press Ctrl-C to stop.")
         server.run(open_browser=not no_open)

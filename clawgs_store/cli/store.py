@@ -1,34 +1,76 @@
-"""How commands open the store."""
+"""How commands open the store, and what they say about it."""
 
+import atexit
 import sys
+from typing import Any
 
 from clawgs_store.cli.output import note, warn
-from clawgs_store.db.connection import Store
-from clawgs_store.ingest.opening import open_current
+from clawgs_store.db.connection import Store, open_to_change
+from clawgs_store.db.location import store_path
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import is_own_store, open_current, open_followed
 from clawgs_store.reports import notes
+from clawgs_store.sources.roots import Source
+from clawgs_store.system import watchers
 from clawgs_store.utils.text import megabytes
 
 # Less than this is over before a bar could be read.
 SMALLEST_BAR = 16 << 20
-BAR_WIDTH = 24
 
 
-def current_store(db_path: str | None) -> Store:
-    """The store with all new bytes taken in."""
-    return open_current(db_path, show_progress, warn)
+class _ProgressBar:
+    """Shows work on stderr, if that is a terminal. A bar lasts until `done` reaches `total`."""
+
+    _bar: Any = None
+
+    def __call__(self, done: int, total: int) -> None:
+        if total < SMALLEST_BAR or not sys.stderr.isatty():
+            return
+        if self._bar is None and done < total:
+            import click
+
+            self._bar = click.progressbar(length=total, label=f"Reading {megabytes(total)}", file=sys.stderr)
+            atexit.register(self._finish)  # The bar hides the cursor until it is finished.
+        if self._bar is not None:
+            self._bar.update(done - self._bar.pos)
+            if done >= total:
+                self._finish()
+
+    def _finish(self) -> None:
+        if self._bar is not None:
+            self._bar.render_finish()
+            self._bar = None
 
 
-def show_progress(done: int, total: int) -> None:
-    if total < SMALLEST_BAR or not sys.stderr.isatty():
-        return
-    bar = ("#" * (BAR_WIDTH * done // total)).ljust(BAR_WIDTH, "-")
-    line = f"Importing [{bar}] {100 * done // total}% of {megabytes(total)}" if done < total else ""
-    print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+show_progress = _ProgressBar()
+
+
+def current_store(db_path: str | None, sources: list[Source] | None = None) -> Store:
+    """Open the store for a reading command, with the new bytes of all or some sources imported."""
+    db = open_current(db_path, show_progress, warn, sources)
+    note_once_if_unwatched(db)
+    return db
+
+
+def store_to_change(db_path: str | None) -> Store:
+    """Open the store for a command that changes it. It waits for other writers, and a copy does not catch up."""
+    db = open_followed(db_path, progress=show_progress)
+    if db.is_copy:
+        db.close()
+        return open_to_change(store_path(db_path), show_progress)
+    for problem in catch_up(db, progress=show_progress).problems:
+        warn(f"{problem.path}: {problem.reason}")
+    return db
+
+
+def note_once_if_unwatched(db: Store) -> None:
+    """Say what it risks to have no watcher. The watchers' lock file shows that one has run, or that this was said."""
+    if is_own_store(db) and watchers.make_lock_file(db.path):
+        note(
+            "Agents delete old transcripts, and the store catches up only when you run a command. "
+            "To lose nothing, keep `clawgs watch` running; `clawgs doctor` shows how."
+        )
 
 
 def note_left_out_history(db: Store) -> None:
     note(*notes.left_out(db))
-
-
-def note_where_we_looked(db: Store) -> None:
-    note(notes.where_we_looked(db))

@@ -30,7 +30,7 @@ def command(on_wait: str | None, on_finish: str | None, db_path: str | None) -> 
     from clawgs_store.service.alerts import Alerts
     from clawgs_store.service.watch import Watcher
 
-    db = open_to_watch(db_path)
+    db = open_to_watch(db_path, show_progress, warn)
     # A write that is cut short is rolled back, so there is nothing to finish first.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     note(f"Keeping {db.path} current. Press Ctrl-C to stop.")

@@ -1,220 +1,206 @@
-"""Opening the store, and taking turns to write it."""
+"""The ways to open a store: to use it, to change it, or to read it as it is."""
 
+import atexit
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
-from clawgs_store.db import migrations
-from clawgs_store.db.location import is_frozen
+from clawgs_store.db import migrations, wal
+from clawgs_store.db.failures import error_code
+from clawgs_store.db.failures import explained as explained
+from clawgs_store.db.location import (
+    default_path,
+    is_same_path,
+    is_self_contained,
+    is_writable,
+    side_file_size,
+    store_path,
+)
+from clawgs_store.db.migrations import PAGE_SIZE, Progress
+from clawgs_store.db.store import BULK_RETRY_SECONDS, BULK_WAL_LIMIT, LOCK_WAIT_SECONDS, WAL_LIMIT, connect
+from clawgs_store.db.store import Store as Store
 from clawgs_store.errors import StoreError
-
-LOCK_WAIT_SECONDS = 60.0
-# SQLite's own busy handler backs off to 100 ms, and a waiter starves behind an import.
-# Instead a writer pauses after a long transaction, and waiters try again more often than that.
-RETRY_SECONDS = 0.0003
-PAUSE_SECONDS = 0.002
-# The workers of an import try less often, so anyone else who waits is nearly always next.
-BULK_RETRY_SECONDS = 0.002
-# A writer that held the lock for less than this has no need to pause.
-BRIEF_SECONDS = 0.01
-READ_WAIT_MS = 10_000
-WAL_LIMIT, IDLE_WAL_LIMIT = 48 << 20, 12 << 20
-# The log is copied into the store at this size. Each copy waits for the disk twice, so an import makes few.
-CHECKPOINT_SIZE, BULK_CHECKPOINT_SIZE = 8 << 20, 32 << 20
+from clawgs_store.system.folders import network_filesystem
+from clawgs_store.system.locks import locked
 
 
-class Store(sqlite3.Connection):
-    """A connection in autocommit mode whose rows can be read by column name."""
-
-    path = ""
-    lock_wait = LOCK_WAIT_SECONDS
-    retry_seconds = RETRY_SECONDS
-    pause_until = 0.0
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """One write transaction. Inside another, it is a part of that one."""
-        if self.in_transaction:
-            yield
-            return
-        with explained(self.path):
-            self._begin()
-            began = time.monotonic()
-            try:
-                yield
-                self.execute("COMMIT")
-            finally:
-                if self.in_transaction:
-                    self.execute("ROLLBACK")
-            self._keep_wal_small()
-            if (ended := time.monotonic()) - began > BRIEF_SECONDS:
-                self.pause_until = ended + PAUSE_SECONDS
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Several reads that see the same commit."""
-        if self.in_transaction:
-            yield
-            return
-        self.execute("BEGIN")
-        try:
-            yield
-        finally:
-            self.rollback()
-
-    def _begin(self) -> None:
-        if (pause := self.pause_until - time.monotonic()) > 0:
-            time.sleep(pause)
-        self.execute_when_free("BEGIN IMMEDIATE")
-
-    def is_free(self) -> bool:
-        """Whether a write could begin at once."""
-        with suppress(sqlite3.OperationalError), self._impatient():
-            self.execute("BEGIN IMMEDIATE")
-            self.rollback()
-            return True
-        return False
-
-    def execute_when_free(self, sql: str) -> None:
-        deadline = time.monotonic() + self.lock_wait
-        with self._impatient():
-            while True:
-                try:
-                    self.execute(sql)
-                    return
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                        raise
-                    time.sleep(self.retry_seconds)
-
-    def shrink_wal(self) -> None:
-        """Give back the room that an import or a long reader made the log take, if nobody is using it."""
-        if self._wal_size() > IDLE_WAL_LIMIT:
-            with suppress(sqlite3.OperationalError), self._impatient():
-                # The first does the copying without the write lock.
-                self.executescript("PRAGMA wal_checkpoint(PASSIVE); PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def empty_wal(self) -> bool:
-        """Move all of the log into the file and cut it to nothing. False if it stays in use for `lock_wait`."""
-        deadline = time.monotonic() + self.lock_wait
-        with self._impatient():
-            while self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(RETRY_SECONDS)
-        return True
-
-    def _keep_wal_small(self) -> None:
-        """Writers that take turns never leave the pause that SQLite needs to start its log over, so force one."""
-        if self._wal_size() > WAL_LIMIT:
-            with self._impatient():
-                self.execute("PRAGMA wal_checkpoint(RESTART)")
-
-    def _wal_size(self) -> int:
-        try:
-            return os.stat(self.path + "-wal").st_size
-        except OSError:
-            return 0
-
-    @contextmanager
-    def _impatient(self) -> Iterator[None]:
-        self.execute("PRAGMA busy_timeout = 0")
-        try:
-            yield
-        finally:
-            self.execute(f"PRAGMA busy_timeout = {READ_WAIT_MS}")
-
-
-def open_store(path: str, lock_wait: float = LOCK_WAIT_SECONDS) -> Store:
-    """The store at `path`, created owner-only or migrated if need be."""
+def open_store(path: str, lock_wait: float = LOCK_WAIT_SECONDS, progress: Progress | None = None) -> Store:
+    """Open the store at `path`, and create or migrate it if need be. A copy is opened as it is."""
     with explained(path):
-        if not os.path.exists(path):
-            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-            # SQLite gives its side files the mode of this one.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        return _prepared(_connect(read_only_uri(path) if is_frozen(path) else path, path), lock_wait)
+        db = _connect_or_create(path)
+        with _closed_on_failure(db):
+            if is_same_path(original_path(db), path):
+                return _prepared(db, lock_wait, progress)
+        db.close()
+        return open_as_it_is(path, progress)
 
 
-def open_scratch() -> Store:
-    """A private store that is in memory until it grows large, and is gone when it closes."""
-    db = _connect("", "")
-    # Journals in memory too, so that a small one works on a full disk.
-    db.executescript("PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY")
-    return _prepared(db, 0)
-
-
-def open_for_bulk(path: str) -> Store:
-    db = open_store(path)
-    db.retry_seconds = BULK_RETRY_SECONDS
-    db.execute("PRAGMA temp_store = MEMORY")
-    db.execute(f"PRAGMA wal_autocheckpoint = {BULK_CHECKPOINT_SIZE // migrations.PAGE_SIZE}")
-    return db
-
-
-def open_read_only(path: str) -> Store:
-    """A store that `open_store` has already made current. No statement can change it."""
+def open_to_change(path: str, progress: Progress | None = None) -> Store:
+    """Open a store for a command that was asked to change it, even if it is a copy."""
     with explained(path):
-        db = _connect(read_only_uri(path), path)
+        return _prepared(_connect_or_create(path), LOCK_WAIT_SECONDS, progress)
+
+
+def open_as_it_is(path: str, progress: Progress | None = None) -> Store:
+    """Open a store without changing it. One in an older format is migrated in a temporary file, which `path` names."""
+    with explained(path):
+        db = open_to_inspect(path)
+        with _closed_on_failure(db):
+            if migrations.format_of(db, path) < migrations.latest_format():
+                older, db = db, _connect_or_create(_temporary_path())
+                with _closed_on_failure(older), explained(db.path):
+                    older.backup(db)
+                    older.close()
+                    _prepared(db, 0, progress).execute("PRAGMA query_only = ON")
+        db.is_copy = True
+        return db
+
+
+def open_to_inspect(path: str) -> Store:
+    """Open a file of any format to read it, and leave no side files behind."""
+    with explained(path):
+        # Only a connection that could write removes them. But it would also copy a log into the file.
+        db = _connect_to_read(path, "rw" if is_writable(path) and is_self_contained(path) else "ro")
         db.execute("PRAGMA query_only = ON")
         return db
 
 
-def read_only_uri(path: str) -> str:
-    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-    return f"file:{escaped}?mode=ro&immutable={is_frozen(path):d}"
+def open_read_only(path: str) -> Store:
+    """Open a store that is known to be in the latest format, so that no statement can change it."""
+    with explained(path):
+        db = _connect_to_read(path, "ro")
+        db.execute("PRAGMA query_only = ON")
+        return db
 
 
-def _connect(name: str, path: str) -> Store:
-    db = sqlite3.connect(
-        name,
-        timeout=READ_WAIT_MS / 1000,
-        isolation_level=None,
-        check_same_thread=False,
-        factory=Store,
-        uri=name != path,
-    )
-    db.path, db.row_factory = path, sqlite3.Row
+def open_scratch() -> Store:
+    """Open a private store that is in memory until it grows large, and is gone when it closes."""
+    db = connect("")
+    # Journals in memory too, so that a small one works on a full disk.
+    db.executescript(f"PRAGMA page_size = {PAGE_SIZE}; PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY")
+    return _prepared(db, 0, None)
+
+
+def open_for_bulk(path: str) -> Store:
+    """Open a store for one worker of a large import."""
+    db = open_to_change(path)
+    db.retry_seconds, db.wal_limit = BULK_RETRY_SECONDS, BULK_WAL_LIMIT
+    db.executescript(f"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = {BULK_WAL_LIMIT}")
     return db
 
 
-def _prepared(db: Store, lock_wait: float) -> Store:
-    db.lock_wait = lock_wait
+def original_path(db: Store) -> str:
+    """Return where a store lives. If that is not its path, it is a copy. A copy from an unknown place gives '/'."""
+    if not migrations.format_of(db, db.path) or is_same_path(db.path, default_path()):
+        return db.path
+    store = dict(db.execute("SELECT * FROM store").fetchone())
+    if store.get("path"):
+        return str(store["path"])
+    # Stores of 0.4.0 do not record it. One is a copy if it has the user's own store's id, or is from another machine.
+    for own in (default_path(), store_path()):
+        if is_same_path(own, db.path):
+            return db.path
+        with suppress(StoreError, sqlite3.Error), closing(open_to_inspect(own)) as own_db:
+            if own_db.execute("SELECT id FROM store").fetchone()[0] == store["id"]:
+                return own
+    hosts = [row[0] for row in db.execute("SELECT host FROM roots WHERE store_id = ?", (store["id"],))]
+    return "/" if hosts and os.uname().nodename not in hosts else db.path
+
+
+def is_emptied(path: str) -> bool:
+    """Tell whether a store has been cut to 0 bytes, and is not just being made by another process."""
+    if not os.path.isfile(path) or os.path.getsize(path):
+        return False
+    with locked(os.path.dirname(path)):
+        return not os.path.getsize(path)
+
+
+def _require_not_emptied(path: str) -> None:
+    """SQLite would take an empty file for a new database, and delete its log."""
+    if is_emptied(path):
+        anew = "Put a backup in its place, or start anew with `clawgs import`."
+        advice = anew if is_self_contained(path) else "Run `clawgs rebuild`, which saves what its log holds."
+        raise StoreError(f"{path} is empty (0 bytes). {advice}")
+
+
+def _connect_or_create(path: str) -> Store:
+    _require_not_emptied(path)
+    if not os.path.exists(path):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with locked(os.path.dirname(path)):
+            if not os.path.exists(path):
+                _create(path)
+    return connect(path, "mode=rw") if is_writable(path) else _connect_to_read(path, "ro")
+
+
+def _create(path: str) -> None:
+    # SQLite gives its side files the mode of this one.
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     try:
-        migrations.bring_up_to_date(db)
-        db.executescript(
-            f"""PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -24000;
-            PRAGMA journal_size_limit = {WAL_LIMIT};
-            PRAGMA wal_autocheckpoint = {CHECKPOINT_SIZE // migrations.PAGE_SIZE};"""
-        )
+        with closing(connect(path, "mode=rw")) as db:
+            db.executescript(f"PRAGMA page_size = {PAGE_SIZE}; PRAGMA user_version = 0")
     except BaseException:
-        db.close()
+        os.unlink(path)
         raise
+
+
+def _connect_to_read(path: str, mode: str) -> Store:
+    """SQLite makes side files even to read. If it cannot, or would make them read-only, it is told to do without."""
+    _require_not_emptied(path)
+    if is_writable(path) or not is_self_contained(path) or side_file_size(path, "-shm"):
+        db = connect(path, f"mode={mode}")
+        try:
+            db.execute("PRAGMA user_version")
+            return db
+        except sqlite3.DatabaseError as error:
+            db.close()
+            no_room = error_code(error) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
+            if not (no_room and is_self_contained(path)):
+                raise
+    return connect(path, "mode=ro&immutable=1")
+
+
+def _prepared(db: Store, lock_wait: float, progress: Progress | None) -> Store:
+    with _closed_on_failure(db):
+        db.lock_wait = lock_wait
+        migrations.require_features(db)
+        db.executescript(
+            f"""{wal.SETTINGS} PRAGMA secure_delete = OFF; PRAGMA cache_size = -24000;
+            PRAGMA journal_size_limit = {WAL_LIMIT}"""
+        )
+        latest = migrations.latest_format()
+        if migrations.format_of(db, db.path) < latest:
+            _migrate(db, progress)
+        db.format = latest
     return db
 
 
-_ADVICE = {
-    sqlite3.SQLITE_NOTADB: "is not a clawgs store. Name another file with --db.",
-    sqlite3.SQLITE_BUSY: "is locked by another program. Close that program's transaction and try again.",
-    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Nothing is lost; make room and run the command again.",
-    sqlite3.SQLITE_IOERR: "could not be read or written. Check that its disk is sound and has room.",
-    sqlite3.SQLITE_READONLY: "cannot be written. Check its permissions and its folder's, or name another with --db.",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its permissions and its folder's, or name another with --db.",
-    sqlite3.SQLITE_CORRUPT: "is damaged. Run `clawgs doctor`.",
-}
+def _migrate(db: Store, progress: Progress | None) -> None:
+    if db.path and not network_filesystem(db.path):
+        db.execute_when_free("PRAGMA journal_mode = WAL")
+    with db.writing():
+        # Another process may have done it while this one waited.
+        version = migrations.format_of(db, db.path)
+        if version < migrations.latest_format():
+            original = os.path.realpath(original_path(db))
+            migrations.migrate(db, version, progress)
+            db.execute("UPDATE store SET path = ?", (original,))
+
+
+def _temporary_path() -> str:
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="clawgs-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return os.path.join(folder, "clawgs.db")
 
 
 @contextmanager
-def explained(path: str) -> Iterator[None]:
-    """Turn the failures that come from outside the program into a `StoreError`, and keep the cause."""
+def _closed_on_failure(db: Store) -> Iterator[None]:
     try:
         yield
-    except sqlite3.DatabaseError as error:
-        if advice := _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
-            raise StoreError(f"{path} {advice}") from error
+    except BaseException:
+        db.close()
         raise
-    except OSError as error:
-        if error.filename is None or not path.startswith(str(error.filename)):
-            raise
-        raise StoreError(f"cannot create {path}: {error.strerror}. Name another place with --db.") from error

@@ -4,18 +4,12 @@ sqlite-utils' `Migrations` would add 90 ms to each `extract` of a loose file. It
 it takes the lock, and several of our processes often start together.
 """
 
-from __future__ import annotations
-
 import os
 import sqlite3
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from clawgs_store.db.filesystem import network_filesystem
 from clawgs_store.errors import StoreError
 from clawgs_store.system.shipped import shipped_path
-
-if TYPE_CHECKING:
-    from clawgs_store.db.connection import Store
 
 APPLICATION_ID = 1129070935
 OLDEST_SQLITE = (3, 35)
@@ -23,36 +17,35 @@ PAGE_SIZE = 16384
 # Views of released formats that `sql/views` no longer has.
 RETIRED_VIEWS = ("place_projects", "stand_in_standing", "entry_standing", "response_standing")
 
-
-def bring_up_to_date(db: Store) -> None:
-    steps = _scripts("sql")
-    _require_features(db)
-    if _version(db, len(steps)) == len(steps):
-        return
-    db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
-    if db.path and not network_filesystem(db.path):
-        db.execute_when_free("PRAGMA journal_mode = WAL")
-    with db.writing():
-        if not (pending := steps[_version(db, len(steps)) :]):
-            return
-        views = _statements(_scripts("sql/views"))
-        ours = {*RETIRED_VIEWS, *(view.partition("CREATE VIEW ")[2].split()[0] for view in views)}
-        # SQLite alters no table while any view is broken, so the views that a person added are set aside too.
-        held = db.execute("SELECT name, printf('\"%w\"', name), sql FROM sqlite_schema WHERE type = 'view'").fetchall()
-        drops = [f"DROP VIEW {quoted}" for _, quoted, _ in held]
-        theirs = [sql for name, _, sql in held if name not in ours]
-        for statement in drops + _statements(pending) + views + theirs:
-            db.execute(statement)
-        db.execute(f"PRAGMA user_version = {len(steps)}")
+# Called with the bytes done and the bytes to do.
+Progress = Callable[[int, int], None]
 
 
-def is_behind(db: Store) -> bool:
-    """Raises `StoreError` for another program's database, or one from a newer release."""
-    latest = len(_scripts("sql"))
-    return _version(db, latest) < latest
+def latest_format() -> int:
+    return len(_scripts("sql"))
 
 
-def _require_features(db: Store) -> None:
+def format_of(db: sqlite3.Connection, path: str) -> int:
+    """Return a store's format, or 0 for a new file. Refuse another program's database, or a newer release's."""
+    application_id, version, objects = db.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    require_known(path, application_id if objects or application_id or version else APPLICATION_ID, version)
+    return int(version)
+
+
+def require_known(path: str, application_id: int, version: int) -> None:
+    if application_id != APPLICATION_ID:
+        raise StoreError(f"{path} is another program's database, not a clawgs store. Name another file with --db.")
+    if version > latest_format():
+        raise StoreError(
+            f"{path} was written by a newer clawgs (format {version}; this one reads up to {latest_format()}). "
+            "Upgrade clawgs-store, or name another file with --db."
+        )
+
+
+def require_features(db: sqlite3.Connection) -> None:
     has_fts5 = db.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()[0]
     if not has_fts5 or sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise StoreError(
@@ -61,19 +54,32 @@ def _require_features(db: Store) -> None:
         )
 
 
-def _version(db: Store, latest: int) -> int:
-    application_id, version, objects = db.execute(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-        "FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if application_id != APPLICATION_ID and (objects or application_id or version):
-        raise StoreError(f"{db.path} is another program's database, not a clawgs store. Name another file with --db.")
-    if version > latest:
-        raise StoreError(
-            f"{db.path} was written by a newer clawgs (format {version}; this one reads up to {latest}). "
-            "Upgrade clawgs-store, or name another file with --db."
-        )
-    return int(version)
+def migrate(db: sqlite3.Connection, version: int, progress: Progress | None = None) -> None:
+    """Bring a store from `version` to the latest format. The caller's transaction makes it all or nothing."""
+    views = _statements(_scripts("sql/views"))
+    ours = {*RETIRED_VIEWS, *(view.partition("CREATE VIEW ")[2].split()[0] for view in views)}
+    # SQLite alters no table while any view is broken, so the views that a person added are set aside too.
+    held = db.execute("SELECT name, printf('\"%w\"', name), sql FROM sqlite_schema WHERE type = 'view'").fetchall()
+    drops = [f"DROP VIEW {quoted}" for _, quoted, _ in held]
+    theirs = [sql for name, _, sql in held if name not in ours]
+    steps = _statements(_scripts("sql")[version:])
+    size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+    for statement in drops:
+        db.execute(statement)
+    for done, statement in enumerate(steps):
+        if progress and version:
+            progress(size * done // len(steps), size)
+        db.execute(statement)
+    for statement in [*views, *theirs, f"PRAGMA user_version = {latest_format()}"]:
+        db.execute(statement)
+    if progress and version:
+        progress(size, size)
+
+
+def create_tables(db: sqlite3.Connection, version: int) -> None:
+    """Give an empty database the tables of one format, without the views."""
+    for statement in _statements(_scripts("sql")[:version]):
+        db.execute(statement)
 
 
 def _scripts(folder: str) -> list[str]:
@@ -82,7 +88,7 @@ def _scripts(folder: str) -> list[str]:
 
 
 def _statements(scripts: list[str]) -> list[str]:
-    """`executescript` would commit the transaction that makes a migration all or nothing."""
+    """Split scripts into statements, since `executescript` would commit the caller's transaction."""
     statements, statement = [], ""
     for script in scripts:
         with open(script, encoding="utf-8") as lines:

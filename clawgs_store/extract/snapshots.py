@@ -1,4 +1,4 @@
-"""Snapshots of files: from the store for a file under an agent's root, and from a scratch store for anything else."""
+"""Snapshots of files: from the store for a file that it follows, and from a scratch store for anything else."""
 
 import os
 import sqlite3
@@ -6,18 +6,16 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.db.connection import Store, open_scratch, open_store
+from clawgs_store.db.connection import Store, open_scratch
 from clawgs_store.db.location import store_path
-from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.errors import ClawgsError
 from clawgs_store.extract.discovery import os_error
 from clawgs_store.extract.render import render
 from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
+from clawgs_store.ingest.opening import READER_WAIT_SECONDS, open_followed
 from clawgs_store.sources import roots
-from clawgs_store.sources.locations import agents_sources, enclosing_root
+from clawgs_store.sources.locations import agents_sources, enclosing_root, is_within
 from clawgs_store.sources.scan import Job, stamp_of
-
-# A store that stays locked this long is passed by.
-LOCK_WAIT_SECONDS = 0.5
 
 
 class Snapshots:
@@ -26,7 +24,6 @@ class Snapshots:
     def __init__(self, db_path: str | None = None) -> None:
         self.db_path = store_path(db_path)
         self._db: Store | None = None
-        self._inode = 0
 
     def read(self, source: Source, options: ExtractOptions) -> ExtractOutput:
         """Take in the new bytes of the file at `source.path` and render it."""
@@ -41,7 +38,7 @@ class Snapshots:
                     output := self._from_store(source, os.fstat(file.fileno()), options)
                 ):
                     return output
-            except (StoreError, sqlite3.DatabaseError, UnicodeEncodeError):
+            except (ClawgsError, sqlite3.DatabaseError, UnicodeEncodeError):
                 self.close()
             try:
                 return from_stream(file, source, options)
@@ -54,13 +51,13 @@ class Snapshots:
             self._db = None
 
     def _store(self) -> Store:
-        """The open store, or a new one if its file was deleted or replaced."""
-        with suppress(OSError):
-            if self._db and os.stat(self.db_path).st_ino == self._inode:
+        """Return the open store, or open it again if its file was replaced or migrated."""
+        if self._db:
+            with suppress(ClawgsError):
+                self._db.require_unchanged()
                 return self._db
         self.close()
-        self._db = open_store(self.db_path, LOCK_WAIT_SECONDS)
-        self._inode = os.stat(self.db_path).st_ino
+        self._db = open_followed(self.db_path, READER_WAIT_SECONDS)
         return self._db
 
     def _from_store(self, source: Source, stat: os.stat_result, options: ExtractOptions) -> ExtractOutput | None:
@@ -69,12 +66,13 @@ class Snapshots:
         if not place or place.agent != source.tool:
             return None
         known = AGENTS[place.agent].source(place.part)
-        # Another home's files are read through the store only if it already follows that home.
-        is_own = any(place[:2] == follow[:2] for follow in own_roots)
+        # Only the user's own store is made here, and only for a file of their own agents.
+        is_own = self.db_path == store_path() and any(place[:2] == root[:2] for root in own_roots)
         if not known or known.role != "transcript" or not (is_own or os.path.exists(self.db_path)):
             return None
         db = self._store()
-        if not is_own and not any(place[:2] == follow[:2] for follow in roots.sources(db)):
+        parts = [followed.part for followed in roots.sources(db) if followed[:2] == place[:2]]
+        if db.is_copy or not is_within(place.part, parts):
             return None
         job = Job(roots.root_id(db, place.agent, place.root), place.root, place.part, place.agent, known)
         held = _held(db, job)

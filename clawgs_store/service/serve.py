@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -86,14 +87,18 @@ class Server:
         )
         self._http = uvicorn.Server(config)
         watching = threading.Thread(target=self._watch, daemon=True)
-        watching.start()
+        if self._db.is_copy:
+            self._importing.is_first = False
+        else:
+            watching.start()
         if open_browser:
             threading.Thread(target=_open_in_browser, args=[self.url(self.keys.ticket())], daemon=True).start()
         try:
             self._http.run([self._listener])
         finally:
             self._watcher.stop()
-            watching.join(PARTING_SECONDS)
+            if watching.is_alive():
+                watching.join(PARTING_SECONDS)
         if self._failure:
             raise self._failure
 
@@ -120,7 +125,6 @@ class Server:
 
 
 def _open_in_browser(url: str) -> None:
-    import sys
     import webbrowser
 
     # With no display, `webbrowser` would start a text browser on top of our own terminal.

@@ -13,8 +13,7 @@ from watchdog.observers.api import ObservedWatch
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
-from clawgs_store.db.filesystem import choose_journal
-from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.errors import StoreError
 from clawgs_store.ingest.catch_up import Progress, catch_up, run_jobs
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import is_within, parts_of
@@ -73,7 +72,6 @@ class Watcher:
         self._stopped = threading.Event()
         self.is_current = threading.Event()  # Set once the first full scan has been taken in.
         self._warn = warn
-        self._store_file = os.stat(db.path)
         self._warned: set[str] = set()
         self._hints = _Hints()
         self._observer = Observer()
@@ -83,7 +81,7 @@ class Watcher:
         self._next_scan = self._next_poll = self._next_round = 0.0
 
     def run(self) -> None:
-        choose_journal(self.db, self._warn)
+        self.db.choose_journal(self._warn)
         with watchers.announced(self.db.path):
             self._run()
 
@@ -92,7 +90,7 @@ class Watcher:
         try:
             while not self._stopped.is_set():
                 hinted = self._wait_for_hints()
-                self._require_same_store()
+                self.db.require_unchanged()
                 try:
                     self._round(hinted)
                     self.on_tick()
@@ -102,13 +100,6 @@ class Watcher:
         finally:
             self._observer.stop()
             self._observer.join()
-
-    def _require_same_store(self) -> None:
-        """SQLite would go on writing, without complaint, to a file that nobody can open any more."""
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.stat(self.db.path), self._store_file):
-                return
-        raise ClawgsError(f"{self.db.path} was deleted or replaced while it was in use. Run this command again.")
 
     def stop(self) -> None:
         self._stopped.set()

@@ -1,7 +1,7 @@
-"""The folders that a store knows, and the parts of them that it follows."""
+"""The folders that a store knows, and its sources: the parts of them that it follows."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clawgs_store.db.connection import Store
 
@@ -16,9 +16,13 @@ class Source(NamedTuple):
     part: str = ""  # A file or folder in the root, or '' for all that the agent keeps there.
     since: str = ""  # Sessions last active before this are left out.
 
+    @property
+    def path(self) -> str:
+        return os.path.join(self.root, self.part) if self.part else self.root
+
 
 def root_id(db: Store, agent: str, path: str) -> int:
-    """The id of a root on this machine, which is added if it is new."""
+    """Return the id of a root on this machine, and add the root if it is new."""
     query = "SELECT id FROM roots WHERE store_id = (SELECT id FROM store) AND agent = ? AND path = ?"
     if not (row := db.execute(query, (agent, path)).fetchone()):
         with db.writing():
@@ -31,15 +35,16 @@ def root_id(db: Store, agent: str, path: str) -> int:
 
 
 def sources(db: Store) -> list[Source]:
-    """What is followed now."""
+    """Return what is followed now."""
     stored = _stored(db)
+    removed = removed_sources(db)
     found = [root for item in stored if item.part.startswith(EACH) for root in _each_root(db, item)]
     named = {item[:3]: item for item in stored if not item.part.startswith(EACH)}
-    return [*named.values(), *(item for item in found if item[:3] not in named)]
+    return [*named.values(), *(item for item in found if item[:3] not in named and item[:3] not in removed)]
 
 
 def _each_root(db: Store, pattern: Source) -> list[Source]:
-    """Those on disk, and those that were: their files must be flagged as missing."""
+    """Return the roots that match a pattern, and those that did once: their files must be flagged as missing."""
     from glob import escape, glob
 
     on_disk = map(os.path.realpath, glob(f"{escape(pattern.root)}/{pattern.part}/"))
@@ -56,7 +61,7 @@ def _stored(db: Store) -> list[Source]:
 
 
 def follow(db: Store, wanted: list[Source]) -> list[Source]:
-    """Add to what is followed, and return the same follows as they now stand: `since` can only move back."""
+    """Add to what is followed, and return the same sources as they now stand: `since` can only move back."""
     held = {(item.agent, item.root, item.part): item.since for item in _stored(db)}
     widest = [item._replace(since=min(item.since, held.get(item[:3], item.since))) for item in dict.fromkeys(wanted)]
     if changed := [item for item in widest if held.get(item[:3]) != item.since]:
@@ -65,6 +70,7 @@ def follow(db: Store, wanted: list[Source]) -> list[Source]:
                 "INSERT INTO sources VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET since = min(since, excluded.since)",
                 [(root_id(db, item.agent, item.root), item.part, item.since) for item in changed],
             )
+            db.execute("DELETE FROM removed_sources WHERE (root_id, part) IN (SELECT root_id, part FROM sources)")
             if any(held.values()):
                 from clawgs_store.ingest import fallbacks
 
@@ -72,8 +78,42 @@ def follow(db: Store, wanted: list[Source]) -> list[Source]:
     return widest
 
 
+def unfollow(db: Store, path: str) -> list[Source]:
+    """Stop following each source at or under a path, and return them. What they gave stays in the store."""
+    folders = tuple(spelling.rstrip("/") + "/" for spelling in (os.path.abspath(path), os.path.realpath(path)))
+    with db.writing():
+        found = [source for source in dict.fromkeys(_stored(db) + sources(db)) if f"{source.path}/".startswith(folders)]
+        keys = [(root_id(db, source.agent, source.root), source.part) for source in found]
+        db.executemany("DELETE FROM sources WHERE root_id = ? AND part = ?", keys)
+        db.executemany("INSERT OR IGNORE INTO removed_sources VALUES (?, ?)", keys)
+    return found
+
+
+def removed_sources(db: Store) -> set[tuple[str, str, str]]:
+    """Return the agent, root and part of each source that is followed again only if a person names it."""
+    return set(map(tuple, db.execute("SELECT agent, path, part FROM removed_sources JOIN roots ON roots.id = root_id")))
+
+
+def describe(db: Store, source: Source) -> dict[str, Any]:
+    """Return a source with the counts of its transcripts, and of those that are now only in the store."""
+    transcripts, missing = db.execute(
+        """SELECT count(*), coalesce(sum(missing), 0) FROM roots JOIN files ON files.root_id = roots.id
+        WHERE store_id = (SELECT id FROM store) AND roots.agent = :agent AND roots.path = :root AND replaced_at IS NULL
+            AND role = 'transcript' AND (:part = '' OR instr(files.path || '/', :part || '/') = 1)""",
+        source._asdict(),
+    ).fetchone()
+    return {
+        "path": source.path,
+        "agent": source.agent or None,
+        "since": source.since or None,
+        "exists": os.path.exists(source.path),
+        "transcripts": transcripts,
+        "only_in_store": missing,
+    }
+
+
 def left_out_before(db: Store) -> str | None:
-    """The time before which some history was left out by `import --since`, if any was."""
+    """Return the time before which some history was left out by `import --since`, if any was."""
     since: str | None = db.execute(
         """SELECT max(since) FROM sources WHERE since != '' AND (
             EXISTS (SELECT 1 FROM skipped_files WHERE root_id = sources.root_id AND active_at IS NOT NULL)

@@ -1,25 +1,29 @@
-"""Telling whether a watcher runs. Each holds a shared lock on a file beside the store, which even a kill gives up."""
+"""Telling whether a watcher runs. Each holds a shared lock on an empty file beside the store."""
 
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+
+from clawgs_store.system.locks import locked
 
 
 def lock_path(store: str) -> str:
-    """Not the store itself: closing any descriptor of that would drop SQLite's own locks."""
+    """Return the file to lock. It is not the store, since closing any descriptor of that drops SQLite's own locks."""
     return os.path.realpath(store) + "-watch"
 
 
-@contextmanager
-def announced(store: str) -> Iterator[None]:
-    """The lock only informs, so a watcher that cannot take it runs all the same."""
-    with ExitStack() as held:
-        with suppress(OSError):
-            descriptor = os.open(lock_path(store), os.O_RDONLY | os.O_CREAT, 0o600)
-            held.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
-        yield
+def make_lock_file(store: str) -> bool:
+    """Make the file that watchers lock, and return whether it is new."""
+    with suppress(OSError):
+        os.close(os.open(lock_path(store), os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        return True
+    return False
+
+
+def announced(store: str) -> AbstractContextManager[None]:
+    """Show that a watcher runs. The lock only informs, so a watcher that cannot take it runs all the same."""
+    make_lock_file(store)
+    return locked(lock_path(store), shared=True)
 
 
 def is_watched(store: str) -> bool:

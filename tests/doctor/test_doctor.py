@@ -88,6 +88,7 @@ def test_roots_say_what_they_hold_and_which_are_not_followed(box_with_history, m
     assert details[str(box.home / ".pi/agent/sessions")] == "Pi, not there"
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(box.root))
     assert findings()["roots"].status == "warning"
+    monkeypatch.delenv("CLAWGS_DB")
     assert findings(str(box.db))["roots"].status == "ok"
 
 

@@ -149,9 +149,9 @@ def test_the_log_shrinks_once_a_long_reader_is_done(box, history, monkeypatch):
     lay(box.home, history)
     box.run("import")
     assert box.json("sessions", "--json")
-    monkeypatch.setattr(connection, "IDLE_WAL_LIMIT", 1 << 20)
+    monkeypatch.setattr(connection.Store, "wal_limit", 1 << 20)
     log = box.db.with_name("clawgs.db-wal")
     assert log.stat().st_size > 1 << 20
     reader.execute("COMMIT")
     take_in()
-    assert log.stat().st_size == 0
+    assert log.stat().st_size < 20_000  # One page.

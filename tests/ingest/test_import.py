@@ -43,7 +43,7 @@ def test_a_terminal_gets_a_progress_bar(box):
     screen, terminal = pty.openpty()
     process = box.start("import", stderr=terminal)
     assert process.wait() == 0
-    assert b"Importing [#" in os.read(screen, 10_000)
+    assert b" MB  [#" in os.read(screen, 10_000)
 
 
 @pytest.mark.parametrize("named", ["", ".claude", ".claude/projects", Claude().folder, Claude().path])

@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from clawgs_store.db import migrations
-from clawgs_store.db.connection import open_store
 from clawgs_store.errors import ClawgsError
 from histories import bulky, tangled
 from sandbox import eventually
@@ -172,11 +171,10 @@ def test_the_other_store_is_not_changed_and_may_be_read_only(box, here, machine,
     assert (here.files(folder), here.column("SELECT text FROM events")) == (before, ["Hi"])
 
 
-def test_a_store_in_an_older_format_is_read_but_not_upgraded(box, here, monkeypatch):
-    scripts = migrations._scripts
-    with monkeypatch.context() as patch:
-        patch.setattr(migrations, "_scripts", lambda folder: scripts(folder)[: folder == "sql"])
-        open_store(str(old := box.root / "old.db")).close()
+def test_a_store_in_an_older_format_is_read_but_not_upgraded(box, here):
+    with closing(sqlite3.connect(old := box.root / "old.db", isolation_level=None)) as db:
+        migrations.create_tables(db, 1)
+        db.execute("PRAGMA user_version = 1")
     before = old.read_bytes()
     assert "Nothing new" in here.run("merge", old).stdout
     assert old.read_bytes() == before

@@ -34,7 +34,9 @@ def test_a_store_from_a_newer_release_is_refused(box):
 
 def test_a_file_that_is_no_database_is_refused(box):
     box.db.write_text("my notes\n" * 50)
-    assert refusal(box) == f"error: {box.db} is not a clawgs store. Name another file with --db.\n"
+    assert refusal(box).startswith(f"error: {box.db} is not a clawgs store. Name another with --db")
+    assert "not a clawgs store" in box.run("rebuild", status=1).stderr
+    assert [path.read_text() for path in box.root.glob("*clawgs.db*")] == ["my notes\n" * 50]
 
 
 def test_another_programs_database_is_refused(box):
@@ -46,7 +48,7 @@ def test_a_sqlite_without_fts5_is_refused(box):
     db = sqlite3.connect(":memory:", factory=connection.Store)
     db.create_function("sqlite_compileoption_used", 1, lambda option: 0)
     with pytest.raises(StoreError, match=r"without FTS5.*Install"):
-        migrations.bring_up_to_date(db)
+        migrations.require_features(db)
 
 
 def test_a_place_that_cannot_hold_a_store_is_a_clear_error(box):

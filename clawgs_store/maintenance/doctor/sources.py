@@ -8,6 +8,7 @@ from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.peek import unpacked
 from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
+from clawgs_store.ingest.opening import unfollowed_agents_sources
 from clawgs_store.ingest.summary import BAD_DOCUMENT, GAVE_NOTHING, NOT_JSON, SUSPICIOUS_SIZE
 from clawgs_store.maintenance.doctor.findings import Finding, Item
 from clawgs_store.sources import roots
@@ -30,42 +31,32 @@ _UPGRADE = "The bytes are archived. Upgrade clawgs-store and run `clawgs rebuild
 
 
 def own_roots() -> Finding:
-    """For when there is no store to ask."""
-    items = [Item(follow.root, _describe(follow)) for follow in agents_sources(os.environ)]
+    """List the agents' folders, for when there is no store to ask."""
+    items = [Item(source.root, _describe(source)) for source in agents_sources(os.environ)]
     return Finding("note", "an import would search these folders", _ADD_ROOTS, items)
 
 
-def followed_roots(db: Store, is_own_store: bool) -> Finding:
-    follows = roots.sources(db)
-    items = [Item(_place(follow), _describe(follow) + _holdings(db, follow)) for follow in follows]
-    held = {follow[:3] for follow in follows}
-    own = agents_sources(os.environ) if is_own_store else []
-    if lacking := [follow for follow in own if follow[:3] not in held and os.path.isdir(follow.root)]:
-        items += [Item(follow.root, f"{_describe(follow)}, not followed yet") for follow in lacking]
+def followed_roots(db: Store) -> Finding:
+    sources = roots.sources(db)
+    items = [Item(source.path, _describe(source) + _counts(db, source)) for source in sources]
+    if lacking := [source for source in unfollowed_agents_sources(db) if os.path.isdir(source.root)]:
+        items += [Item(source.root, f"{_describe(source)}, not followed yet") for source in lacking]
         return Finding("warning", "an agent has a folder that is not followed yet", "Run `clawgs import`.", items)
-    if not any(os.path.exists(_place(follow)) for follow in follows):
+    if not any(os.path.exists(source.path) for source in sources):
         return Finding("warning", "no folder that the store follows exists", _ADD_ROOTS, items)
-    return Finding("ok", f"the store follows {counted(len(follows), 'place')}", items=items)
+    return Finding("ok", f"the store follows {counted(len(sources), 'place')}", items=items)
 
 
-def _place(follow: Source) -> str:
-    return os.path.join(follow.root, follow.part) if follow.part else follow.root
+def _describe(source: Source) -> str:
+    agent = AGENTS[source.agent].title if source.agent in AGENTS else source.agent or "any agent"
+    since = f", since {source.since[:10]}" if source.since else ""
+    return agent + since + ("" if os.path.exists(source.path) else ", not there")
 
 
-def _describe(follow: Source) -> str:
-    agent = "any agent" if follow.agent == LOOSE else AGENTS[follow.agent].title
-    since = f", since {follow.since[:10]}" if follow.since else ""
-    return agent + since + ("" if os.path.exists(_place(follow)) else ", not there")
-
-
-def _holdings(db: Store, follow: Source) -> str:
-    count, missing = db.execute(
-        f"""SELECT count(*), sum(missing) FROM files WHERE root_id = ({_OWN_ROOT}) AND replaced_at IS NULL
-        AND role = 'transcript' AND (:part = '' OR instr(path || '/', :part || '/') = 1)""",
-        follow._asdict(),
-    ).fetchone()
-    only_here = f", {missing:,} now only in the store" if missing else ""
-    return f", {counted(count, 'transcript')}{only_here}" if count else ""
+def _counts(db: Store, source: Source) -> str:
+    facts = roots.describe(db, source)
+    only_here = f", {facts['only_in_store']:,} now only in the store" if facts["only_in_store"] else ""
+    return f", {counted(facts['transcripts'], 'transcript')}{only_here}" if facts["transcripts"] else ""
 
 
 def unread(db: Store) -> Finding:
@@ -139,10 +130,10 @@ def skipped(db: Store) -> Finding:
     strangers = [Item(path, _why_strange(path)) for path, active_at in passed if not active_at]
     old = [Item(path, f"last active on {active_at[:10]}, before --since") for path, active_at in passed if active_at]
     if not passed:
-        return Finding("ok", "no file was passed over")
+        return Finding("ok", "no file was skipped")
     advice = ["`clawgs import` without --since adds the older sessions, before their agent deletes them."] * bool(old)
     advice += ["A transcript must be UTF-8 with one record to a line, as its agent wrote it."] * bool(strangers)
-    return Finding("note", f"{counted(len(passed), 'file')} passed over", " ".join(advice), strangers + old)
+    return Finding("note", f"{counted(len(passed), 'file')} skipped", " ".join(advice), strangers + old)
 
 
 def _why_strange(path: str) -> str:
@@ -162,7 +153,7 @@ def damage(db: Store) -> Finding:
         "warning",
         f"{counted(len(items), 'damaged line')} in {counted(len({item.path for item in items}), 'file')}",
         "Usually nothing: the rest of each file was read, and the line is archived. "
-        "To see one, run `tail -c +$((BYTE + 1)) FILE | head -n 1`. If you mend a file, it is read again.",
+        "To see one, run `tail -c +$((BYTE + 1)) FILE | head -n 1`. If you fix a file, it is read again.",
         items,
     )
 

@@ -6,11 +6,12 @@ import shutil
 import stat
 import sys
 
-from clawgs_store.db.filesystem import network_filesystem
+from clawgs_store.db.location import SIDE_FILES, side_file_size
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live.hook_settings import hooks_state
 from clawgs_store.maintenance.doctor.findings import Finding, Item
 from clawgs_store.system import watchers
+from clawgs_store.system.folders import network_filesystem
 from clawgs_store.system.shipped import shipped_path
 from clawgs_store.utils.text import megabytes
 
@@ -22,7 +23,7 @@ SERVICE = "references/clawgs-watch.plist" if sys.platform == "darwin" else "refe
 
 def _files(path: str) -> list[str]:
     real = os.path.realpath(path)
-    return [real + end for end in ("", "-wal", "-shm", "-journal") if os.path.exists(real + end)]
+    return [real + end for end in ("", *SIDE_FILES) if os.path.exists(real + end)]
 
 
 def _unwritable(path: str) -> list[str]:
@@ -61,7 +62,7 @@ def disk(path: str) -> Finding:
     if kind := network_filesystem(path):
         advice = "Stop whatever uses it, move it to a local disk, and set CLAWGS_DB to the new path."
         return Finding("warning", f"the store is on a network file system ({kind}), where locks are unsure", advice)
-    wal_size = sum(os.path.getsize(name) for name in _files(path) if name.endswith("-wal"))
+    wal_size = side_file_size(path, "-wal")
     if wal_size > LARGE_WAL:
         advice = "Close any notebook or sqlite3 shell that holds a transaction open, then run `clawgs import`."
         return Finding("warning", f"the write-ahead log has grown to {megabytes(wal_size)}", advice)
@@ -83,7 +84,7 @@ def hooks() -> Finding:
     try:
         state = hooks_state()
     except (ClawgsError, OSError) as error:
-        return Finding("warning", str(error), "Mend Claude Code's settings, then run `clawgs hooks status`.")
+        return Finding("warning", str(error), "Fix Claude Code's settings, then run `clawgs hooks status`.")
     if state.problem:
         return Finding("warning", state.problem, f"See {state.settings}, then run `clawgs hooks status`.")
     if state.state == "installed":
