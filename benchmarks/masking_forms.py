@@ -76,7 +76,7 @@ FORMS = {
         'jwt.sign(payload, "@@")',
         'client = Mistral("@@")',
         'static let apiKey: String = "@@"',
-        "const SIGNING_SECRET: &'static str = \"@@\";",
+        'const SIGNING_SECRET: &\'static str = "@@";',
         "set -gx OPENWEATHER_KEY @@",
         '$env:SERVICE_TOKEN = "@@"',
         '{"ParameterKey": "ApiToken", "ParameterValue": "@@"}',

@@ -218,6 +218,15 @@ class History:
 
         return write_tables(self.db, folder, tables, self.filters(project=project, session=session), mask, replace)
 
+    def secrets(self, **narrowing: Unpack[Narrowing]) -> Stream[dict[str, Any]]:
+        """List each credential in the history once, masked, with where it first appeared."""
+        from clawgs_store.export.secrets import list_secrets  # Compiling its patterns takes longer than a search.
+
+        with self.db.reading():
+            filters = self.filters(**narrowing)
+            rows = list_secrets(self.db, filters)
+            return Stream(iter(rows), notes.about(self.db, filters, not rows))
+
     def database(self) -> "Database":
         """Open the store again as a read-only sqlite-utils `Database`, with our SQL functions."""
         from clawgs_store.reports.database import StoreDatabase

@@ -13,7 +13,7 @@ SECTIONS = {
     "Import and browse": ["serve", "import", "watch", "sources"],
     "Read your history": ["search", "sessions", "show", "usage", "query"],
     "Live sessions": ["status", "jump", "resume", "hooks"],
-    "Look after the store": ["backup", "restore", "forget", "merge", "export", "rebuild", "doctor"],
+    "Look after the store": ["backup", "restore", "forget", "merge", "export", "secrets", "rebuild", "doctor"],
     "For clients of clawgs 0.3": [
         "extract",
         "emit",

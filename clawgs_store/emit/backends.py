@@ -80,7 +80,7 @@ class Caller:
                 except Exception as error:  # Such as a bad URL or proxy. No trouble with a model may fail a sync.
                     failure = model, f"{type(error).__name__}: {error}"
         message = ": ".join(filter(None, (name, *failure)))
-        raise BackendError(one_line(printable(mask(message)[0]), LONGEST_ERROR))
+        raise BackendError(one_line(printable(mask(message)), LONGEST_ERROR))
 
     async def _cancel_all(self) -> None:
         calls = asyncio.all_tasks() - {asyncio.current_task()}

@@ -126,7 +126,7 @@ def _action(action: Action) -> str:
 def _masked(text: str) -> str:
     from clawgs_store.export.masking import mask  # Compiling its patterns would delay `hello`.
 
-    return mask(text)[0]
+    return mask(text)
 
 
 def _for_model(text: str) -> str:

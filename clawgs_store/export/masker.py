@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from clawgs_store.export.masking import mask
+from clawgs_store.export.masking import find_secrets, replace_secrets
 from clawgs_store.utils.text import printable
 
 # Half of a secret no longer looks like one, so a value that the store cut at this length loses its last word.
@@ -22,18 +22,19 @@ _LAST_WORD = re.compile(r"(?<![!-~])[!-~]++…?$")
 _ONE_LINE = str.maketrans("\n\t", "  ", "\r")
 
 # Ids, names and paths come again in row after row.
-_mask_short = lru_cache(4096)(mask)
+_find_in_short = lru_cache(4096)(find_secrets)
 _SHORT = 200
 
 
 class Masker:
-    """With `for_display`, text also loses what a terminal would obey."""
+    """Masks rows and counts the secrets. With `for_display`, text also loses what a terminal would obey."""
 
     def __init__(self, is_on: bool = True, for_display: bool = False) -> None:
         self.is_on, self.for_display = is_on, for_display
         self.count = 0
 
     def row(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the row with each text column masked."""
         values = dict(row)
         for column, value in values.items():
             if isinstance(value, str) and column != "summary":
@@ -53,6 +54,6 @@ class Masker:
     def _masked(self, value: str) -> str:
         if not self.is_on:
             return value
-        masked, count = _mask_short(value) if len(value) < _SHORT else mask(value)
-        self.count += count
-        return masked
+        secrets = _find_in_short(value) if len(value) < _SHORT else find_secrets(value)
+        self.count += len(secrets)
+        return replace_secrets(value, secrets) if secrets else value
