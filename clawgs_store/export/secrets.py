@@ -73,4 +73,6 @@ def _preview(value: str, kind: str) -> str:
 def _name(text: str, secret: Secret) -> str | None:
     """Return the name that the credential has, such as `DB_PASSWORD`. Other words near it may be secrets too."""
     name = _NAME.search(text, max(0, secret.start - 80), secret.start)
-    return name[1] if name and re.search("pass|pw|secret|token|key|auth|cred|cookie", name[1].lower()) else None
+    if not name or secret.kind == PRIVATE_KEY:
+        return None
+    return name[1] if re.search("pass|pw|secret|token|key|auth|cred|cookie", name[1].lower()) else None
