@@ -30,7 +30,7 @@ from clawgs_store.utils.times import parse_when, zone_named
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-StorePath = str | os.PathLike[str] | None
+AnyPath = str | os.PathLike[str]
 Row = TypeVar("Row")
 
 
@@ -38,7 +38,7 @@ class Narrowing(TypedDict, total=False):
     """The filters as a person types them. They mean what the commands' options of the same names do."""
 
     agent: str | Iterable[str]
-    project: StorePath
+    project: AnyPath | None
     since: str | date | None
     until: str | date | None
     session: str | None
@@ -62,7 +62,7 @@ class History:
 
     def __init__(
         self,
-        db: StorePath | Store = None,
+        db: AnyPath | Store | None = None,
         progress: Progress | None = None,
         warn: Callable[[str], None] = warnings.warn,
     ) -> None:
@@ -134,7 +134,7 @@ class History:
     def sessions(
         self,
         *,
-        file: StorePath = None,
+        file: AnyPath | None = None,
         fold: bool = True,
         limit: int | None = None,
         offset: int = 0,
@@ -185,32 +185,22 @@ class History:
             return report
 
     def export(
-        self,
-        session: str,
-        output: str | os.PathLike[str] | BinaryIO,
-        *,
-        format: str = "markdown",
-        view: View = "all",
-        copies: bool = False,
-        subagents: bool = False,
-        mask: bool = True,
-        replace: bool = False,
+        self, session: str, output: AnyPath | BinaryIO, *, view: View = "all", copies: bool = False, **options: Any
     ) -> list[str]:
-        """Write a session to a path or an open file as 'markdown' or 'json', and return notes."""
+        """Write a session to a path or a file, and return notes. `options` are those of `write_session`."""
         from clawgs_store.export.session import write_session
 
         with self.db.reading():
-            conversation = self.conversation(session, view=view, copies=copies)
-            return write_session(conversation, output, format, subagents, mask, replace)
+            return write_session(self.conversation(session, view=view, copies=copies), output, **options)
 
     def export_tables(
         self,
-        folder: str | os.PathLike[str],
+        folder: AnyPath,
         tables: Iterable[str] = (),
         *,
         mask: bool = True,
         replace: bool = False,
-        project: StorePath = None,
+        project: AnyPath | None = None,
         session: str | None = None,
     ) -> tuple[dict[str, int], list[str]]:
         """Write these tables, or all, as Parquet. Return the number of rows in each, and notes."""
@@ -243,13 +233,13 @@ class History:
         return db
 
 
-def connect(db: StorePath = None) -> "Database":
+def connect(db: AnyPath | None = None) -> "Database":
     """Open the store as a read-only sqlite-utils `Database`. For pandas: `pandas.read_sql(sql, connect().conn)`."""
     with History(db) as history:
         return history.database()
 
 
-def search(words: str, *, db: StorePath = None, **options: Any) -> list[dict[str, Any]]:
+def search(words: str, *, db: AnyPath | None = None, **options: Any) -> list[dict[str, Any]]:
     """List the rows of `History.hits`, ready for `pandas.DataFrame`."""
     with History(db) as history, history.db.reading():
         return list(history.hits(words, **options).rows)

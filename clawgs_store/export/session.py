@@ -23,12 +23,12 @@ Row = dict[str, Any]
 def write_session(
     main: Conversation,
     output: str | os.PathLike[str] | BinaryIO,
-    format: str,
-    subagents: bool,
-    mask: bool,
-    replace: bool,
+    format: str = "markdown",
+    subagents: bool = False,
+    mask: bool = True,
+    replace: bool = False,
 ) -> list[str]:
-    """Write a session, and return notes on what was left out and masked."""
+    """Write a session as 'markdown' or 'json', and return notes on what was left out and masked."""
     is_json = require_among("format", format, ("markdown", "json")) == "json"
     masker = Masker(mask, for_display=not is_json)
     others = [Conversation(main.db, each["session_id"], main.view, main.copies) for each in main.subagents()]

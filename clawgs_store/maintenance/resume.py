@@ -18,7 +18,7 @@ from clawgs_store.reports.listing import Session
 # A fork that copied nothing, and so points into the file of the session that it came from.
 _LEANS_ON = """
 SELECT forked_from FROM sessions WHERE session_id = ?1 AND NOT EXISTS (
-    SELECT 1 FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
+    SELECT 1 FROM transcripts AS t CROSS JOIN all_events AS e ON e.id BETWEEN t.first_id AND t.last_id
     WHERE t.session_id = ?1 AND t.fallback IS NULL AND e.inherited
 )
 """
