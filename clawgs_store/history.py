@@ -1,8 +1,10 @@
 """The one way into the store, for the terminal, the pages and notebooks: plain values in, results and notes out.
 
 A method here only builds its filters, calls a report and adds the notes. The work belongs in `reports/` or `search/`.
-What takes longer to load than a search takes to run, such as masking and sqlite-utils, is imported where it is used.
+Search, masking and sqlite-utils are imported where they are used, so that `sessions` does not wait for them.
 """
+
+from __future__ import annotations
 
 import os
 import warnings
@@ -21,14 +23,14 @@ from clawgs_store.reports import listing, notes, session_ids, usage, user_sql
 from clawgs_store.reports.conversation import Conversation, Event, View, session_of
 from clawgs_store.reports.functions import source_record
 from clawgs_store.reports.listing import EVENT_TYPES, Filters
-from clawgs_store.search import engine
-from clawgs_store.search.hits import SNIPPET_WIDTH
-from clawgs_store.search.words import Mode
 from clawgs_store.utils.text import require_among
 from clawgs_store.utils.times import parse_when, zone_named
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
+
+    from clawgs_store.search.engine import Order, Results
+    from clawgs_store.search.words import Mode
 
 AnyPath = str | os.PathLike[str]
 Row = TypeVar("Row")
@@ -100,15 +102,17 @@ class History:
         words: str,
         *,
         mode: Mode = "words",
-        order: engine.Order = "rank",
+        order: Order = "rank",
         limit: int | None = 10,
         offset: int = 0,
         snippets: int | None = 2,
-        width: int = SNIPPET_WIDTH,
+        width: int = 200,
         counts: bool = False,
         **narrowing: Unpack[Narrowing],
-    ) -> engine.Results:
+    ) -> Results:
         """Find the sessions that match, each with its best `snippets` hits of about `width` characters."""
+        from clawgs_store.search import engine
+
         with self.db.reading():
             filters, how = self.filters(**narrowing), _how(mode, order, limit)
             found = engine.search(
@@ -121,11 +125,13 @@ class History:
         words: str,
         *,
         mode: Mode = "words",
-        order: engine.Order = "rank",
+        order: Order = "rank",
         limit: int | None = 100,
         **narrowing: Unpack[Narrowing],
     ) -> Stream[dict[str, Any]]:
         """Find the events that match, each with its `snippet`, its whole `text` and its session's title."""
+        from clawgs_store.search import engine
+
         filters = self.filters(**narrowing)
         rows = engine.search_hits(self.db, words, filters, **_how(mode, order, limit))
         first = list(islice(rows, 1))
@@ -161,6 +167,8 @@ class History:
 
     def find(self, session: str, words: str, *, mode: Mode = "words") -> list[int]:
         """List the ids of a session's events that match, in reading order."""
+        from clawgs_store.search import engine
+
         return engine.find(self.db, session_ids.resolve(self.db, session), words, mode=mode)
 
     def projects(self) -> list[listing.Project]:
@@ -210,14 +218,14 @@ class History:
 
     def secrets(self, **narrowing: Unpack[Narrowing]) -> Stream[dict[str, Any]]:
         """List each credential in the history once, masked, with where it first appeared."""
-        from clawgs_store.export.secrets import list_secrets  # Compiling its patterns takes longer than a search.
+        from clawgs_store.export.secrets import list_secrets
 
         with self.db.reading():
             filters = self.filters(**narrowing)
             rows = list_secrets(self.db, filters)
             return Stream(iter(rows), notes.about(self.db, filters, not rows))
 
-    def database(self) -> "Database":
+    def database(self) -> Database:
         """Open the store again as a read-only sqlite-utils `Database`, with our SQL functions."""
         from clawgs_store.reports.database import StoreDatabase
 
@@ -233,7 +241,7 @@ class History:
         return db
 
 
-def connect(db: AnyPath | None = None) -> "Database":
+def connect(db: AnyPath | None = None) -> Database:
     """Open the store as a read-only sqlite-utils `Database`. For pandas: `pandas.read_sql(sql, connect().conn)`."""
     with History(db) as history:
         return history.database()
@@ -245,9 +253,11 @@ def search(words: str, *, db: AnyPath | None = None, **options: Any) -> list[dic
         return list(history.hits(words, **options).rows)
 
 
-def _how(mode: Mode, order: engine.Order, limit: int | None) -> dict[str, Any]:
+def _how(mode: Mode, order: Order, limit: int | None) -> dict[str, Any]:
+    from clawgs_store.search import engine, words
+
     return {
-        "mode": require_among("mode", mode, get_args(Mode)),
+        "mode": require_among("mode", mode, get_args(words.Mode)),
         "order": require_among("order", order, get_args(engine.Order)),
         "limit": _limit(limit),
     }

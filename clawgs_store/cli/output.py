@@ -1,6 +1,5 @@
 """Printing to a terminal or a pipe. Transcript text passes through here, and never acts as an escape sequence."""
 
-import csv
 import json
 import os
 import sys
@@ -10,7 +9,7 @@ from typing import Any
 
 import termcolor
 
-from clawgs_store.utils.text import printable, single_line, spreadsheet_text
+from clawgs_store.utils.text import printable, single_line
 
 NARROWEST_COLUMN = 8
 # In a pipe a longer cell runs over, so that one long text does not pad every row.
@@ -40,21 +39,12 @@ def print_json(rows: Iterable[Mapping[str, Any]]) -> int:
     """Print one array, a row to a line, and return how many. All but ASCII is escaped, so any terminal is safe."""
     count = 0
     for count, row in enumerate(rows, 1):
-        sys.stdout.write(("[" if count == 1 else ",\n ") + json.dumps(dict(row), default=_hex))
+        sys.stdout.write(("[" if count == 1 else ",\n ") + json.dumps(dict(row), default=as_text))
     print("]" if count else "[]")
     return count
 
 
-def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    def cell(value: object) -> object:
-        return spreadsheet_text(_hex(value)) if isinstance(value, str | bytes) else value
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(cell, headers))
-    writer.writerows(map(cell, row) for row in rows)
-
-
-def _hex(value: object) -> str:
+def as_text(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
@@ -91,7 +81,7 @@ def table_lines(
     This is not left to tabulate, which cuts nothing, and would add half again to the time of `clawgs usage`.
     """
     values = list(rows)
-    cells = [[single_line(None if value is None else _hex(value)) for value in row] for row in [headers, *values]]
+    cells = [[single_line(None if value is None else as_text(value)) for value in row] for row in [headers, *values]]
     numeric = [
         name in right or any(isinstance(row[index], int | float) for row in values)
         for index, name in enumerate(headers)

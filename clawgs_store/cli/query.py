@@ -1,5 +1,6 @@
 """`clawgs query`."""
 
+import csv
 import math
 import signal
 import sys
@@ -11,7 +12,7 @@ import click
 from clawgs_store.cli import output
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.reading import open_history
-from clawgs_store.utils.text import printable
+from clawgs_store.utils.text import printable, spreadsheet_text
 
 ROWS_ON_A_TERMINAL = 1000
 # A table is of no use once its columns are cut narrower than this.
@@ -46,9 +47,18 @@ def command(sql: str, params: tuple[tuple[str, str], ...], as_csv: bool, as_json
         keys = _distinct(headers)
         output.print_json(dict(zip(keys, map(_finite, row), strict=True)) for row in rows)
     elif as_csv:
-        output.print_csv(headers, rows)
+        _print_csv(headers, rows)
     elif headers:
         _print_readably(headers, rows)
+
+
+def _print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def cell(value: object) -> object:
+        return spreadsheet_text(output.as_text(value)) if isinstance(value, str | bytes) else value
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(cell, headers))
+    writer.writerows(map(cell, row) for row in rows)
 
 
 def _distinct(names: list[str]) -> list[str]:
