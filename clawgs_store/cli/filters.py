@@ -1,13 +1,27 @@
 """The options that narrow what a reading command shows. Their names are those that `History` takes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.cli.options import complete_project
+from clawgs_store.utils.times import parse_when
 
+
+def checked_by(parse: Callable[[str], object]) -> Callable[[str], str]:
+    """Make a click type that leaves the text for `History`, but refuses a bad one before a long first import."""
+
+    def checked(typed: str) -> str:
+        parse(typed)
+        return typed
+
+    return checked
+
+
+_when = partial(click.option, type=checked_by(parse_when), metavar="WHEN")
 _OPTIONS = [
     click.option(
         "--agent",
@@ -21,8 +35,8 @@ _OPTIONS = [
         shell_complete=complete_project,
         help="One repository with its worktrees. `.` is this one.",
     ),
-    click.option("--since", metavar="WHEN", help="From a day, month or time, or a span back, such as 7d."),
-    click.option("--until", metavar="WHEN", help="Up to a time, or to the end of a day or month."),
+    _when("--since", help="From a day, month or time, or a span back, such as 7d."),
+    _when("--until", help="Up to a time, or to the end of a day or month."),
 ]
 
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from clawgs_store.cli.filters import filter_options
+from clawgs_store.cli.filters import checked_by, filter_options
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import note, print_json, styled, table_lines, terminal_width, width_of
 from clawgs_store.cli.reading import open_history
 from clawgs_store.history import History
 from clawgs_store.reports.usage import GROUPINGS, KINDS, PERIODS, Row, Usage
 from clawgs_store.utils.text import compact, cost, counted, money, one_line, project_names
+from clawgs_store.utils.times import zone_named
 
 # The most expensive come first, and more than this would scroll them out of reach.
 ROWS_ON_A_TERMINAL = 100
@@ -32,7 +33,12 @@ Examples:
 )
 @click.option("--by", type=click.Choice(list(GROUPINGS)), default="day", show_default=True, help="What a row is.")
 @filter_options
-@click.option("--timezone", metavar="ZONE", help="Where days begin, such as Asia/Kolkata. Default: local time.")
+@click.option(
+    "--timezone",
+    type=checked_by(zone_named),
+    metavar="ZONE",
+    help="Where days begin, such as Asia/Kolkata. Default: local time.",
+)
 @click.option("--dollars", is_flag=True, help="Show what each kind of token cost, in place of its count.")
 @json_option
 @db_option

@@ -165,7 +165,7 @@ def test_nothing_to_report_is_not_an_error(box):
 @pytest.mark.parametrize("args", [("--timezone", "Mars/Olympus"), ("--timezone", "../x"), ("--since", "soon")])
 def test_a_bad_zone_or_date_gets_one_line(box, args):
     [line] = box.run("usage", *args, status=2).stderr.splitlines()
-    assert repr(args[1]) in line
+    assert repr(args[1]) in line and not box.db.exists()
 
 
 def test_a_response_with_no_time_or_an_extreme_one_is_still_counted(box):
