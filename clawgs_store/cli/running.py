@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from clawgs_store.db.failures import DAMAGED, is_damage
 from clawgs_store.errors import BadValue, ClawgsError
 from clawgs_store.utils.text import printable
 
@@ -24,8 +25,10 @@ def run(command: Callable[[], int | None]) -> None:
         status = fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except BadValue as error:
         status = fail(str(error), 2)
-    except (ClawgsError, sqlite3.Error) as error:
+    except ClawgsError as error:
         status = fail(str(error), 1)
+    except sqlite3.Error as error:
+        status = fail(f"the store {DAMAGED}" if is_damage(error) else str(error), 1)
     except KeyboardInterrupt:
         print(file=sys.stderr)
         status = INTERRUPTED

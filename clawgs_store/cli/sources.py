@@ -6,6 +6,7 @@ import click
 
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import note, print_json, print_table
+from clawgs_store.cli.store import current_store
 from clawgs_store.db.connection import open_to_change
 from clawgs_store.db.location import require_if_named, store_path
 from clawgs_store.errors import ClawgsError
@@ -31,8 +32,7 @@ def command(as_json: bool, db_path: str | None) -> None:
     """
     if click.get_current_context().invoked_subcommand:
         return
-    require_if_named(db_path)
-    with closing(open_followed(db_path)) as db:
+    with closing(current_store(db_path, sources=[])) as db:
         rows = [roots.describe(db, source) for source in roots.sources(db)]
     if as_json:
         print_json(rows)

@@ -164,13 +164,13 @@ def _connect_to_read(path: str, mode: str) -> Store:
 def _prepared(db: Store, lock_wait: float, progress: Progress | None) -> Store:
     with _closed_on_failure(db):
         db.lock_wait = lock_wait
+        version, latest = migrations.format_of(db, db.path), migrations.latest_format()
         migrations.require_features(db)
         db.executescript(
             f"""{wal.SETTINGS} PRAGMA secure_delete = OFF; PRAGMA cache_size = -24000;
             PRAGMA journal_size_limit = {WAL_LIMIT}"""
         )
-        latest = migrations.latest_format()
-        if migrations.format_of(db, db.path) < latest:
+        if version < latest:
             _migrate(db, progress)
         db.format = latest
     return db

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from clawgs_store.errors import StoreError
 
+DAMAGED = "is damaged. Run `clawgs rebuild`, which saves all that can be read."
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: "is not a clawgs store. Name another with --db, or if it was one, run `clawgs rebuild`.",
     sqlite3.SQLITE_BUSY: "is locked by another program. Try again when that has finished.",
@@ -13,8 +14,14 @@ _ADVICE = {
     sqlite3.SQLITE_IOERR: "could not be read or written. Check that its disk is sound and has room.",
     sqlite3.SQLITE_READONLY: "cannot be written. Check its permissions and its folder's, or name another with --db.",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its permissions and its folder's, or name another with --db.",
-    sqlite3.SQLITE_CORRUPT: "is damaged. Run `clawgs rebuild`, which saves all that can be read.",
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
 }
+
+
+class DamagedStore(StoreError):
+    """Damage that SQLite reports as some other error."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
 
 
 def error_code(error: BaseException | None) -> int:

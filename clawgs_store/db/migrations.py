@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Callable
 
+from clawgs_store.db.failures import DAMAGED, DamagedStore, error_code
 from clawgs_store.errors import StoreError
 from clawgs_store.system.shipped import shipped_path
 
@@ -27,10 +28,16 @@ def latest_format() -> int:
 
 def format_of(db: sqlite3.Connection, path: str) -> int:
     """Return a store's format, or 0 for a new file. Refuse another program's database, or a newer release's."""
-    application_id, version, objects = db.execute(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-        "FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
+    try:
+        application_id, version, objects = db.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except (sqlite3.OperationalError, UnicodeDecodeError) as error:
+        # Some damage to the header is a plain error, and the message about a damaged schema may not be UTF-8.
+        if error_code(error) not in (0, sqlite3.SQLITE_ERROR):
+            raise
+        raise DamagedStore(f"{path} {DAMAGED}") from error
     require_known(path, application_id if objects or application_id or version else APPLICATION_ID, version)
     return int(version)
 

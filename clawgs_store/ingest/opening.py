@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from clawgs_store.db.connection import Store, is_emptied, open_as_it_is, open_store, open_to_change
-from clawgs_store.db.failures import is_damage
+from clawgs_store.db.failures import explained, is_damage
 from clawgs_store.db.location import (
     StorePath,
     default_path,
@@ -60,7 +60,8 @@ def open_current(
         db.wait_until_free(READER_WAIT_SECONDS)
         # The wait from here on may be for this command's own workers.
         db.lock_wait = LOCK_WAIT_SECONDS
-        problems = catch_up(db, sources, progress).problems
+        with explained(path):
+            problems = catch_up(db, sources, progress).problems
     except StoreError as error:
         if db is None and (is_damage(error) or not os.path.exists(path) or is_emptied(path)):
             raise

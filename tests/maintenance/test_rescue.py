@@ -117,6 +117,23 @@ def test_rebuild_rescues_a_store_whose_damage_shows_only_in_a_write(only_copy):
     assert texts(box.db) == before
 
 
+@pytest.mark.parametrize("harm", ["format number", "schema text", "rows"])
+def test_a_command_that_meets_damage_names_the_remedy_and_it_works(stored, box, harm):
+    before = texts(stored(Claude().user("Hi")).db)
+    data = bytearray(box.db.read_bytes())
+    places = {
+        "format number": 47,
+        "schema text": data.index(b"CREATE TABLE prices") + 7,
+        "rows": (root_page(box, "sessions") - 1) * PAGE_SIZE,
+    }
+    data[places[harm]] = 0xB0
+    box.db.write_bytes(data)
+    assert "clawgs rebuild" in box.run("sessions", status=1).stderr
+    assert "clawgs rebuild" in box.run("doctor", status=1).stdout
+    assert "Rescued 1 session" in box.run("rebuild").stdout
+    assert texts(box.db) == before
+
+
 def test_commits_that_are_only_in_the_log_are_rescued(stored, box):
     stored(Claude(1).user("Hi"))
     copy, page = box.root / "copy.db", root_page(box, "prices")

@@ -61,7 +61,7 @@ def _open(path: str) -> tuple[Store | None, Finding]:
                 return None, Finding("note", f"{path} is in an older format", "Run `clawgs import`, which upgrades it.")
         except (StoreError, sqlite3.Error) as error:
             if error_code(error):
-                return None, _failure(f"{path} cannot be read", error.__cause__ or error)
+                return None, _failure(f"{path} cannot be read", error)
             summary, _, advice = str(error).rpartition(". ")
             return None, Finding("error", summary, advice)
         on_failure.pop_all()
@@ -97,4 +97,6 @@ def _failure(what: str, error: BaseException) -> Finding:
         sqlite3.SQLITE_BUSY: "Another program holds the store. Try again when it has finished.",
         sqlite3.SQLITE_FULL: "Make room in the temporary folder, or name another with SQLITE_TMPDIR.",
     }.get(error_code(error))
-    return Finding("error", f"{what}: {error}", advice or "Check the file, its permissions and its disk.")
+    return Finding(
+        "error", f"{what}: {error.__cause__ or error}", advice or "Check the file, its permissions and its disk."
+    )
