@@ -73,7 +73,7 @@ def test_a_time_that_cannot_be_is_refused(typed):
 
 def test_an_empty_period_is_spelled_out_beside_the_historys(box):
     Claude().user("Hello").save(box.home)
-    assert box.run("sessions", "--since", "2026-05", "--until", "2026-01").stderr.splitlines()[-1] == (
+    assert box.run("sessions", "--since", "2026-05", "--until", "2026-01").stderr.splitlines()[1] == (
         "You asked for 2026-05-01 00:00 to 2026-02-01 00:00. "
         "The history runs from 2026-03-02 09:00 to 2026-03-02 09:00."
     )

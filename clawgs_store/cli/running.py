@@ -12,6 +12,8 @@ from clawgs_store.errors import BadValue, ClawgsError
 from clawgs_store.utils.text import printable
 
 INTERRUPTED = 130
+# What to do if the command succeeds, such as giving advice. A failure prints its one line alone.
+after_success: list[Callable[[], None]] = []
 
 
 def run(command: Callable[[], int | None]) -> None:
@@ -21,6 +23,8 @@ def run(command: Callable[[], int | None]) -> None:
     try:
         with closed_pipe_allowed():
             status = command()
+            for action in [] if status else after_success:
+                action()
     except OSError as error:
         status = fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except BadValue as error:

@@ -2,9 +2,11 @@
 
 import atexit
 import sys
+from functools import partial
 from typing import Any
 
 from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.running import after_success
 from clawgs_store.db.connection import Store, open_to_change
 from clawgs_store.db.location import store_path
 from clawgs_store.ingest.catch_up import catch_up
@@ -64,8 +66,14 @@ def store_to_change(db_path: str | None) -> Store:
 
 
 def note_once_if_unwatched(db: Store) -> None:
-    """Say what it risks to have no watcher. The watchers' lock file shows that one has run, or that this was said."""
-    if is_own_store(db) and watchers.make_lock_file(db.path):
+    """Have the command end by saying what it risks to have no watcher, if this is the user's own store."""
+    if is_own_store(db):
+        after_success.append(partial(_note_no_watcher, db.path))
+
+
+def _note_no_watcher(path: str) -> None:
+    # The watchers' lock file shows that one has run, or that this has been said.
+    if watchers.make_lock_file(path):
         note(
             "Agents delete old transcripts, and the store catches up only when you run a command. "
             "To lose nothing, keep `clawgs watch` running; `clawgs doctor` shows how."

@@ -123,7 +123,7 @@ def test_a_command_that_meets_damage_names_the_remedy_and_it_works(stored, box, 
     data = bytearray(box.db.read_bytes())
     places = {
         "format number": 47,
-        "schema text": data.index(b"CREATE TABLE prices") + 7,
+        "schema text": data.index(b"CREATE TABLE prices", PAGE_SIZE) + 7,
         "rows": (root_page(box, "sessions") - 1) * PAGE_SIZE,
     }
     data[places[harm]] = 0xB0

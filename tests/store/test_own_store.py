@@ -132,5 +132,6 @@ def test_a_removed_source_keeps_its_sessions_and_stays_removed_until_it_is_named
 
 def test_someone_with_no_watcher_is_told_once(box, team):
     assert "watch" not in box.run("sessions", "--db", team).stderr
+    assert len(box.run("show", "nothing", status=1).stderr.splitlines()) == 1
     assert "`clawgs watch`" in box.run("search", "Private").stderr
     assert box.run("search", "Private").stderr == ""
