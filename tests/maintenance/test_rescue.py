@@ -121,12 +121,10 @@ def test_rebuild_rescues_a_store_whose_damage_shows_only_in_a_write(only_copy):
 def test_a_command_that_meets_damage_names_the_remedy_and_it_works(stored, box, harm):
     before = texts(stored(Claude().user("Hi")).db)
     data = bytearray(box.db.read_bytes())
-    places = {
-        "format number": 47,
-        "schema text": data.index(b"CREATE TABLE prices", PAGE_SIZE) + 7,
-        "rows": (root_page(box, "sessions") - 1) * PAGE_SIZE,
-    }
-    data[places[harm]] = 0xB0
+    if harm == "schema text":
+        data = data.replace(b"CREATE TABLE prices", b"CREATE \xb0ABLE prices")
+    else:
+        data[47 if harm == "format number" else (root_page(box, "sessions") - 1) * PAGE_SIZE] = 0xB0
     box.db.write_bytes(data)
     assert "clawgs rebuild" in box.run("sessions", status=1).stderr
     assert "clawgs rebuild" in box.run("doctor", status=1).stdout
