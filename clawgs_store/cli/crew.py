@@ -5,23 +5,22 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING
 
 import click
 
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import note, print_json, print_table, styled, warn
-from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.crew import control, launch, panes, scaffold, windows
+from clawgs_store.crew.config import Worker
+from clawgs_store.crew.history import CrewHistory, follow_and_restore
+from clawgs_store.crew.house import House
+from clawgs_store.crew.monitor import Row, headline, monitor
+from clawgs_store.crew.reports import all_reports
+from clawgs_store.errors import ClawgsError
 from clawgs_store.utils.text import one_line, printable
-from clawgs_store.utils.times import parse_when
-
-if TYPE_CHECKING:
-    from clawgs_store.crew.config import Worker
-    from clawgs_store.crew.house import House
-    from clawgs_store.crew.monitor import Row
+from clawgs_store.utils.times import local_time, parse_when
 
 WATCH_SECONDS = 1
 NO_WORKERS = "No workers yet. Add one with `clawgs crew create PURPOSE`."
@@ -41,34 +40,19 @@ def command(ctx: click.Context, house_dir: str | None, db_path: str | None) -> N
     ctx.meta["house_dir"] = house_dir
 
 
-def _house(db_path: str | None) -> "House":
-    from clawgs_store.crew.house import House
-
+def _house(db_path: str | None) -> House:
+    """Find the house, and choose the store for this process and those that it starts."""
     if db_path:
-        # Workers run `clawgs crew` too, and must find the same store.
         os.environ["CLAWGS_DB"] = os.path.abspath(os.path.expanduser(db_path))
     return House.find(click.get_current_context().meta["house_dir"])
 
 
-def _make_known(house: "House", db_path: str | None, opening: Iterable["Worker"] = ()) -> None:
-    """Have the store follow the workers' transcripts. A store that cannot be written does not stop the crew."""
-    from clawgs_store.crew.history import CrewHistory
-
-    try:
-        history = CrewHistory(db_path)
-        history.follow(house)
-        for path in filter(None, (history.restore(house, worker) for worker in opening)):
-            note(printable(f"Restored {path}"))
-    except StoreError as error:
-        warn(str(error))
-
-
-def _say(worker: "Worker", outcome: str) -> None:
+def _say(worker: Worker, outcome: str) -> None:
     click.echo(printable(f"{worker.id}: {outcome}"))
 
 
-def _for_each(workers: Iterable["Worker"], act: Callable[["Worker"], str]) -> None:
-    """One worker's failure does not hold up the rest."""
+def _for_each(workers: Iterable[Worker], act: Callable[[Worker], str]) -> None:
+    """Act on each worker and print the outcome. One worker's failure does not hold up the rest."""
     failures = []
     for worker in workers:
         try:
@@ -80,10 +64,8 @@ def _for_each(workers: Iterable["Worker"], act: Callable[["Worker"], str]) -> No
 
 
 def _typed(argument: str) -> str:
-    """The argument, or standard input for `-`."""
-    from clawgs_store.crew.control import MAX_LINE_BYTES
-
-    data = sys.stdin.buffer.read(MAX_LINE_BYTES + 1) if argument == "-" else os.fsencode(argument)
+    """Return the argument's text, or standard input for `-`."""
+    data = sys.stdin.buffer.read(control.MAX_LINE_BYTES + 1) if argument == "-" else os.fsencode(argument)
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
@@ -92,9 +74,7 @@ def _typed(argument: str) -> str:
 @click.pass_context
 def init(ctx: click.Context, folder: str | None) -> None:
     """Start a house in FOLDER, by default this one. Files that are already there are kept."""
-    from clawgs_store.crew.scaffold import init_house
-
-    house = init_house(Path(folder or ctx.meta["house_dir"] or ".").resolve())
+    house = scaffold.init_house(Path(folder or ctx.meta["house_dir"] or ".").resolve())
     click.echo(printable(f"Started a house in {house.root}. Add a worker with `clawgs crew create PURPOSE`."))
 
 
@@ -104,19 +84,17 @@ def init(ctx: click.Context, folder: str | None) -> None:
 @db_option
 def create(purpose: str, no_start: bool, db_path: str | None) -> None:
     """Make a worker and open it. PURPOSE is also its first prompt."""
-    from clawgs_store.crew import control, scaffold, tabs
-
     house, purpose = _house(db_path), _typed(purpose)
     if not no_start:
         try:
-            tabs.check_can_open(house)
+            windows.check_can_open(house)
         except ClawgsError as error:
             raise ClawgsError(f"{str(error).rstrip('.')}. With --no-start, only the files are made.") from error
     house, worker = scaffold.create_worker(house, purpose)
     _say(worker, f"created in slot {len(house.workers)}")
-    _make_known(house, db_path)
+    follow_and_restore(house, note)
     if not no_start:
-        tabs.ensure_open(house, worker)
+        windows.ensure_open(house, worker)
         control.send(house, worker, control.mail(house, purpose))
         _say(worker, "opened")
 
@@ -126,15 +104,13 @@ def create(purpose: str, no_start: bool, db_path: str | None) -> None:
 @db_option
 def up(targets: tuple[str, ...], db_path: str | None) -> None:
     """Open a window for each autostart worker, or for those named. A running one is adopted."""
-    from clawgs_store.crew import panes, tabs
-
     house = _house(db_path)
     workers = [house.worker(target) for target in targets] or [w for w in house.workers if w.autostart]
     panes.tmux_socket()
-    _make_known(house, db_path, workers)
+    follow_and_restore(house, note, workers)
     if not workers:
         note("No worker has autostart. Name one to open it." if house.workers else NO_WORKERS)
-    _for_each(workers, lambda worker: "opened" if tabs.ensure_open(house, worker) else "already running")
+    _for_each(workers, lambda worker: "opened" if windows.ensure_open(house, worker) else "already running")
 
 
 @command.command(epilog=examples("jump 1", 'jump "release notes"'))
@@ -142,13 +118,11 @@ def up(targets: tuple[str, ...], db_path: str | None) -> None:
 @db_option
 def jump(target: str, db_path: str | None) -> None:
     """Go to a worker's window. A stopped worker is reopened on the same session."""
-    from clawgs_store.crew import panes, tabs
-
     house = _house(db_path)
     worker = house.worker(target)
     panes.tmux_socket()
-    _make_known(house, db_path, [worker])
-    tabs.jump(house, worker)
+    follow_and_restore(house, note, [worker])
+    windows.jump(house, worker)
 
 
 @command.command(epilog=examples("stop", "stop 2"))
@@ -156,13 +130,11 @@ def jump(target: str, db_path: str | None) -> None:
 @db_option
 def stop(targets: tuple[str, ...], db_path: str | None) -> None:
     """Close the windows of all workers, or of those named. Their sessions are kept."""
-    from clawgs_store.crew import panes, tabs
-
     house = _house(db_path)
     workers = [house.worker(target) for target in targets] or house.config.clawas.workers
     panes.tmux_socket()
-    _make_known(house, db_path)
-    _for_each(workers, lambda worker: "stopped" if tabs.stop(house, worker) else "not running")
+    follow_and_restore(house, note)
+    _for_each(workers, lambda worker: "stopped" if windows.stop(house, worker) else "not running")
 
 
 @command.command(epilog=examples('steer 1 "Check the links"', 'steer 1 "Then tag it" --follow-up', "steer 2 - < task"))
@@ -176,13 +148,11 @@ def steer(target: str, message: str, follow_up: bool, sender: str | None, db_pat
 
     A busy worker reads it as soon as its running tool calls end.
     """
-    from clawgs_store.crew import control, tabs
-
     house = _house(db_path)
     worker = house.worker(target)
     request = control.mail(house, _typed(message), sender, mode="followUp" if follow_up else "steer")
-    _make_known(house, db_path, [worker])
-    tabs.ensure_open(house, worker)
+    follow_and_restore(house, note, [worker])
+    windows.ensure_open(house, worker)
     control.send(house, worker, request)
     _say(worker, "delivered")
 
@@ -193,11 +163,8 @@ def steer(target: str, message: str, follow_up: bool, sender: str | None, db_pat
 @db_option
 def list_(watch: bool, as_json: bool, db_path: str | None) -> None:
     """Show each worker's slot, state and task."""
-    from clawgs_store.crew.history import CrewHistory
-    from clawgs_store.crew.monitor import monitor
-
     house, shown = _house(db_path), None
-    history = CrewHistory(db_path, warn)
+    history = CrewHistory(warn)
     while True:
         if (rows := monitor(house, history)) != shown:
             if as_json:
@@ -214,9 +181,7 @@ def list_(watch: bool, as_json: bool, db_path: str | None) -> None:
             house = _house(db_path)
 
 
-def _print_monitor(house: "House", rows: list["Row"]) -> None:
-    from clawgs_store.crew.monitor import headline
-
+def _print_monitor(house: House, rows: list[Row]) -> None:
     if not rows:
         note(NO_WORKERS)
         return
@@ -232,17 +197,14 @@ def _print_monitor(house: "House", rows: list["Row"]) -> None:
 @db_option
 def reports(target: str | None, since: str | None, as_json: bool, db_path: str | None) -> None:
     """List every report and handoff, oldest first. Listing them marks nothing as read."""
-    from clawgs_store.crew.history import CrewHistory
-    from clawgs_store.crew.reports import all_reports
-
     house = _house(db_path)
     workers = [house.worker(target)] if target else house.config.clawas.workers
-    found = [r for r in all_reports(house, workers, CrewHistory(db_path, warn)) if r.timestamp >= (since or "")]
+    found = [r for r in all_reports(house, workers, CrewHistory(warn)) if r.timestamp >= (since or "")]
     if as_json:
         print_json(report._asdict() for report in found)
         return
     for report in found:
-        when = f"{datetime.fromisoformat(report.timestamp).astimezone():%Y-%m-%d %H:%M}" if report.timestamp else "-"
+        when = local_time(report.timestamp) or "-"
         print(styled(printable(f"{when}  {one_line(report.title, 80)}  ({report.kind})"), bold=True))
         print(indent(printable(report.text), "  "), end="\n\n")
     if not found:
@@ -253,10 +215,8 @@ def reports(target: str | None, since: str | None, as_json: bool, db_path: str |
 @click.argument("target")
 def adopt(target: str) -> None:
     """Record which session a running worker is in. Our Pi extension calls this after /new."""
-    from clawgs_store.crew import tabs
-
     house = _house(None)
-    tabs.adopt(house, house.worker(target))
+    windows.adopt(house, house.worker(target))
 
 
 @command.command(epilog=examples("main", "main -- --continue"))
@@ -264,11 +224,9 @@ def adopt(target: str) -> None:
 @db_option
 def main(pi_args: tuple[str, ...], db_path: str | None) -> None:
     """Run the main Pi session here. It can message workers, and their reports wake it."""
-    from clawgs_store.crew import control, launch
-
     house = _house(db_path)
     pi = launch.main_command(house, list(pi_args))
-    _make_known(house, db_path)
+    follow_and_restore(house, note)
     control.make_socket_dir(house)
     os.chdir(pi.cwd)
     os.execve(pi.args[0], pi.args, pi.env)

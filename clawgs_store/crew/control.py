@@ -21,7 +21,7 @@ class NotListening(ClawgsError):
 
 
 class Status(msgspec.Struct, rename="camel"):
-    """Clawa 0.3 and older give the first two fields only."""
+    """A reply to `get_status`. Clawa 0.3 and older give the first two fields only."""
 
     is_idle: bool
     has_pending_messages: bool = False
@@ -50,13 +50,13 @@ def _socket_folders(house: House) -> list[Path]:
 
 
 def _check_owner(path: Path) -> None:
-    """The sockets have no authentication, and their folder may be in /tmp under a name that anyone can work out."""
+    """Refuse another user's file. The sockets have no authentication, and may be in /tmp under a known name."""
     if path.lstat().st_uid != os.getuid():
         raise ClawgsError(f"{path} belongs to another user. Set XDG_RUNTIME_DIR to a folder of your own.")
 
 
 def status(house: House, worker: Worker) -> Status | None:
-    """What the worker says of itself, or None if it is not running."""
+    """Ask the worker for its status. Return None if it is not running."""
     try:
         answer = msgspec.convert(_request(house, worker, {"type": "get_status"}, STATUS_SECONDS), Status)
     except NotListening:
@@ -69,7 +69,7 @@ def status(house: House, worker: Worker) -> Status | None:
 
 
 def mail(house: House, text: str, sender: str | None = None, **fields: str) -> dict[str, Any]:
-    """A `send` request. With no `sender` it is a person's, like Clawa's `/steer`; else it is from that agent."""
+    """Make a `send` request. With no `sender` it is a person's, like Clawa's `/steer`; else it is from that agent."""
     if not text.strip():
         raise ClawgsError("the message is blank")
     peer = house.worker(sender) if sender and sender != MAIN_ALIAS else None
@@ -90,7 +90,7 @@ def mail(house: House, text: str, sender: str | None = None, **fields: str) -> d
 
 
 def send(house: House, worker: Worker, request: dict[str, Any]) -> None:
-    """Returns once the worker has accepted the mail, which is before it answers."""
+    """Send mail, and return once the worker has accepted it, which is before it answers."""
     receipt = _request(house, worker, request, SEND_SECONDS)
     if not (isinstance(receipt, dict) and receipt.get("delivered")):
         raise ClawgsError(f"{worker.id} did not confirm the delivery")

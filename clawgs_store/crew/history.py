@@ -1,15 +1,18 @@
 """What the store holds about a house's workers. A worker's transcripts are those in its home."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from itertools import groupby
 from sqlite3 import Row
 
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import SESSIONS, House
 from clawgs_store.crew.registry import read_record
+from clawgs_store.errors import StoreError
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
+from clawgs_store.maintenance import restore
 from clawgs_store.sources import roots
 
 AGENT = "pi"
@@ -44,18 +47,20 @@ WHERE s.transcript_id = (
 
 
 class CrewHistory:
-    def __init__(self, db_path: str | None, warn: Callable[[str], None] = lambda message: None) -> None:
-        self.db, self.warn = open_followed(db_path), warn
+    """The store, as the crew reads it."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.db, self.warn = open_followed(), warn
 
     def follow(self, house: House) -> list[roots.Source]:
-        """Follow the workers of today, which are returned, and any that Clawa makes later."""
+        """Follow the workers' transcripts, and those of workers that Clawa makes later. Return the former."""
         later = roots.Source(AGENT, str(house.homes_dir), roots.EACH + SESSIONS)
         workers = [roots.Source(AGENT, _folder(house, worker)) for worker in house.config.clawas.workers]
         roots.follow(self.db, [later, *workers])
         return workers
 
     def catch_up(self, house: House) -> None:
-        """Take in the workers' new bytes, and nobody else's."""
+        """Import the workers' new bytes, and nobody else's."""
         for path, reason in catch_up(self.db, self.follow(house)).problems:
             self.warn(f"{path}: {reason}")
 
@@ -67,25 +72,36 @@ class CrewHistory:
         record = read_record(house, worker)
         if not record or os.path.lexists(record.path) or not (held := self.latest(house, worker, record.path)):
             return None
-        from clawgs_store.maintenance import restore
-
         items = restore.plan_for_folder(self.db, held["session_id"], _folder(house, worker)).items
         own = [item for item in items if item.full_path == os.path.realpath(record.path)]
         return record.path if house.home(worker).is_dir() and restore.write_absent(self.db, own) else None
 
     def exchanges(self, house: House, worker: Worker) -> Iterator[Iterator[list[Row]]]:
-        """For each of the worker's transcripts, the events of each record in order."""
+        """Yield each of the worker's transcripts, as the events of each record in order."""
         rows = self.db.execute(_EXCHANGE, {"agent": AGENT, "folder": _folder(house, worker), "tool": HANDOFF_TOOL})
         for _, events in groupby(rows, lambda row: row["transcript"]):
             yield (list(record) for _, record in groupby(events, lambda row: row["position"]))
 
     def latest(self, house: House, worker: Worker, session_file: str | None) -> Row | None:
-        """The session, task and phase in this file, or else in the one that was active last."""
+        """Return the session, task and phase in this file, or else in the one that was active last."""
         file = session_file and os.path.realpath(session_file)
         row: Row | None = self.db.execute(
             _LATEST, {"agent": AGENT, "folder": _folder(house, worker), "file": file}
         ).fetchone()
         return row
+
+
+def follow_and_restore(house: House, note: Callable[[str], None], opening: Iterable[Worker] = ()) -> None:
+    """Have the store follow the workers, and restore the deleted sessions of those that are about to open."""
+    try:
+        history = CrewHistory(note)
+        with closing(history.db):
+            history.follow(house)
+            for worker in opening:
+                if path := history.restore(house, worker):
+                    note(f"Restored {path}")
+    except StoreError as error:
+        note(f"warning: {error}")  # A store that cannot be written does not stop the crew.
 
 
 def _folder(house: House, worker: Worker) -> str:

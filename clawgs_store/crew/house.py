@@ -1,14 +1,13 @@
 """A house: the folder with `.pi/claw.jsonc`, and where everything in it lives."""
 
-import fcntl
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from clawgs_store.crew.config import Worker, read_config
 from clawgs_store.errors import ClawgsError
+from clawgs_store.system.locks import locked
 
 CONFIG_FILE = ".pi/claw.jsonc"
 SESSIONS = ".pi/sessions"
@@ -23,7 +22,7 @@ class House:
 
     @classmethod
     def find(cls, start: str | None = None) -> "House":
-        """The house at or above `start`. By default that is the current folder, then $PI_CLAW_PROJECT_ROOT."""
+        """Find the house at or above `start`. By default that is the current folder, then $PI_CLAW_PROJECT_ROOT."""
         here = Path(start or ".").resolve()
         places = [here, *here.parents]
         if not start and (fallback := os.environ.get("PI_CLAW_PROJECT_ROOT")):
@@ -39,7 +38,7 @@ class House:
         return [worker for worker in self.config.clawas.workers if worker.enabled]
 
     def worker(self, target: str) -> Worker:
-        """The worker with this slot, id or title."""
+        """Find the worker with this slot, id or title."""
         wanted = target.strip().lower()
         matches = (
             [worker for slot, worker in enumerate(self.workers, 1) if str(slot) == wanted]
@@ -77,12 +76,6 @@ class House:
     def socket_dir(self) -> Path:
         return self.socket_root / self.names.control_socket_dir
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Keep other `clawgs crew` commands from changing the house. Locking the folder leaves no file behind."""
-        folder = os.open(self.config_path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
+        return locked(str(self.config_path.parent))

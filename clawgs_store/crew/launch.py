@@ -14,7 +14,7 @@ from clawgs_store.utils.text import printable
 
 OUR_EXTENSION = Path(__file__).with_name("extension") / "index.js"
 # These say which Pi the caller is in, and must not reach the one that it starts.
-CALLERS_OWN = ("PI_CLAWAS_", "PI_SESSION_", "PI_CODEX_FAST")
+NOT_INHERITED = ("PI_CLAWAS_", "PI_SESSION_", "PI_CODEX_FAST")
 
 
 class Command(NamedTuple):
@@ -58,7 +58,7 @@ def find_pi() -> str:
 
 
 def _command(house: House, args: list[str], env: dict[str, str], cwd: Path) -> Command:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(CALLERS_OWN)}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
     shared = {
         "PI_CLAW_PROJECT_ROOT": str(house.root),
         "PI_CWD": str(house.root),
@@ -71,7 +71,7 @@ def _command(house: House, args: list[str], env: dict[str, str], cwd: Path) -> C
 
 
 def installed_clawa(house: House) -> Path | None:
-    """Clawa's own extension, if Pi's settings for the house or for the user list it."""
+    """Find Clawa's own extension, if Pi's settings for the house or for the user list it."""
     agent_dir = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
     for folder in (house.root / ".pi", agent_dir):
         for source in _listed_sources(folder / "settings.json"):
@@ -92,7 +92,7 @@ def _listed_sources(settings_path: Path) -> list[str]:
 
 
 def _json_object(path: Path) -> dict[str, Any]:
-    """Empty if the file is missing or damaged. It is Pi's, and Pi says what is wrong with it."""
+    """Read one of Pi's JSON files. A missing or damaged one is empty, since Pi says what is wrong with it."""
     try:
         value = json.loads(path.read_bytes())
     except (OSError, ValueError):

@@ -29,6 +29,7 @@ class Row(NamedTuple):
 
 
 def monitor(house: House, history: CrewHistory) -> list[Row]:
+    """Return a row for each enabled worker."""
     history.catch_up(house)
     return [_row(house, history, slot, worker) for slot, worker in enumerate(house.workers, 1)]
 

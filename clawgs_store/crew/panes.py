@@ -12,12 +12,12 @@ from clawgs_store.system import tmux
 from clawgs_store.utils.text import one_line, printable
 
 # The new pane has its own values of these.
-PANES_OWN = {"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES", "PWD", "OLDPWD"}
+SET_BY_TMUX = {"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES", "PWD", "OLDPWD"}
 READ_ONLY_IN_SH = {"SHELLOPTS", "BASHOPTS", "UID", "EUID", "PPID"}
 
 
 def tmux_socket() -> str:
-    """The server that this command runs in."""
+    """Return the socket of the server that this command runs in."""
     if not (socket := os.environ.get("TMUX", "").partition(",")[0]):
         raise ClawgsError("not inside tmux. Workers live in tmux windows: start tmux and run this again.")
     return socket
@@ -28,7 +28,7 @@ def live_panel(record: Record | None) -> Panel | None:
 
 
 def is_alive(panel: Panel) -> bool:
-    """Whether the pane still runs the process that was started in it. A new server reuses pane ids."""
+    """Say whether the pane still runs the process that was started in it. A new server reuses pane ids."""
     if panel.host != "tmux" or not panel.socket:
         return False
     try:
@@ -44,12 +44,12 @@ def close(panel: Panel) -> None:
 
 
 def start_script(command: Command, errors: Path) -> str:
-    """A window gets the tmux server's environment, not ours. Keys on a command line would show in `ps`."""
+    """Write a shell script that runs the command in our environment. On a command line, keys would show in `ps`."""
     names = (name for name in command.env if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII))
     return "\n".join(
         [
             f"exec 2>{shlex.quote(str(errors))}",
-            *(f"export {name}={shlex.quote(command.env[name])}" for name in set(names) - PANES_OWN - READ_ONLY_IN_SH),
+            *(f"export {name}={shlex.quote(command.env[name])}" for name in set(names) - SET_BY_TMUX - READ_ONLY_IN_SH),
             f"cd {shlex.quote(str(command.cwd))} && exec {shlex.join(command.args)}\n",
         ]
     )

@@ -15,7 +15,7 @@ FilePath = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z")]
 
 
 class Panel(msgspec.Struct, rename="camel"):
-    """Clawa refuses the whole registry unless each of these is a string."""
+    """Where a worker runs. Clawa refuses the whole registry unless each of these is a string."""
 
     host: str
     pane_id: str
@@ -37,26 +37,23 @@ class Registry(msgspec.Struct):
     workers: dict[str, Record | FilePath] = {}
 
 
-def check_registry(house: House) -> None:
-    _document(house)
-
-
 def read_record(house: House, worker: Worker) -> Record | None:
-    record = msgspec.convert(_document(house), Registry).workers.get(worker.id)
+    """Return what the registry says of the worker."""
+    record = msgspec.convert(read_registry(house), Registry).workers.get(worker.id)
     if isinstance(record, str):
         return Record(record)
-    return None if not record or _is_anothers(house, worker, record) else record
+    return None if not record or _belongs_to_another_house(house, worker, record) else record
 
 
-def _is_anothers(house: House, worker: Worker, record: Record) -> bool:
-    """A copy of a house has the registry of the original, whose workers may be running."""
+def _belongs_to_another_house(house: House, worker: Worker, record: Record) -> bool:
+    """Say whether the record came with a copy of a house. The original's workers may be running."""
     folder = Path(os.path.realpath(record.cwd or house.root))
     return folder != house.home(worker) and not folder.is_relative_to(house.root) and folder.is_dir()
 
 
 def update_record(house: House, worker_id: str, **changes: object) -> None:
     """Set these fields, remove those that are None, and leave all else as it is. Call with the house locked."""
-    document = _document(house)
+    document = read_registry(house)
     workers = document.setdefault("workers", {})
     old = workers.get(worker_id, {})
     merged = ({"path": old} if isinstance(old, str) else old) | changes
@@ -65,7 +62,8 @@ def update_record(house: House, worker_id: str, **changes: object) -> None:
     replace_file(house.registry_path, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
 
 
-def _document(house: House) -> dict[str, Any]:
+def read_registry(house: House) -> dict[str, Any]:
+    """Read and check the registry, keeping the keys that we do not know."""
     try:
         document: dict[str, Any] = msgspec.json.decode(house.registry_path.read_text("utf-8-sig"))
         msgspec.convert(document, Registry)

@@ -31,6 +31,7 @@ class Report(NamedTuple):
 
 
 def all_reports(house: House, workers: Iterable[Worker], history: CrewHistory) -> list[Report]:
+    """List the workers' reports and handoffs, oldest first."""
     history.catch_up(house)
     slots = {worker.id: slot for slot, worker in enumerate(house.workers, 1)}
     reports: dict[str, Report] = {}
@@ -46,6 +47,7 @@ def all_reports(house: House, workers: Iterable[Worker], history: CrewHistory) -
 
 
 def _reported(records: Iterable[list[Row]], mode: str) -> Iterator[tuple[Kind, Row, str]]:
+    """Yield the events of one transcript that are reports, each with its kind and its text."""
     # All three are about the time since the last mail.
     was_typed_to = handed_off = False
     handoffs: set[str] = set()
@@ -69,7 +71,7 @@ def _reported(records: Iterable[list[Row]], mode: str) -> Iterator[tuple[Kind, R
 
 
 def _final_reply(record: list[Row]) -> str:
-    """The text of a response that ends a run: one with no tool call, that did not fail."""
+    """Return the text of a response that ends a run, which is one that has no tool call and did not fail."""
     if any(event["event_type"] == "tool_use" or event["subtype"] == "error" for event in record):
         return ""
     return "\n".join(event["text"] for event in record if event["event_type"] == "assistant_message").strip()

@@ -25,7 +25,7 @@ CREW_HEADING = "## Home crew"
 
 
 def init_house(root: Path) -> House:
-    """Files that are already there are kept."""
+    """Make a house in the folder. Files that are already there are kept."""
     if lexists(root / CONFIG_FILE):
         raise ClawgsError(f"{root} is already a house")
     with ExitStack() as undo:
@@ -38,7 +38,7 @@ def init_house(root: Path) -> House:
 
 
 def create_worker(house: House, purpose: str) -> tuple[House, Worker]:
-    """The house as it is with the new worker, and that worker."""
+    """Make a worker's home and config entry. Return the house as it then is, and the worker."""
     if len(purpose) > MAX_PURPOSE_CHARS:
         raise ClawgsError(f"the purpose is longer than {MAX_PURPOSE_CHARS:,} characters")
     if not (purpose := " ".join(printable(purpose).split())):
@@ -96,12 +96,12 @@ def _make_home(house: House, home: Path, fields: dict[str, str], undo: ExitStack
 
 
 def _template(kind: str, name: str) -> str:
-    """The suffix keeps agents that work on this code from taking `AGENTS.md` as their own instructions."""
+    """Read a template. Its suffix keeps agents that work on this code from taking `AGENTS.md` as their own."""
     return _read(TEMPLATES / kind / f"{name}.in")
 
 
 def _read(path: Path) -> str:
-    """Line ends, and bytes that are not UTF-8, survive the way back through `_rewrite`."""
+    """Read a file so that its line ends, and bytes that are not UTF-8, survive `_rewrite`."""
     return path.read_bytes().decode(errors="surrogateescape")
 
 

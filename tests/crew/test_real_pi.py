@@ -5,7 +5,7 @@ import os
 import shlex
 import socket
 
-from clawgs_store.crew import control, tabs
+from clawgs_store.crew import control, windows
 from sandbox import CLAWGS, eventually
 
 
@@ -14,7 +14,7 @@ def call(tool, **arguments):
 
 
 def status(crew):
-    return tabs._quiet_status(crew.house, crew.house.workers[0])
+    return windows.status_or_none(crew.house, crew.house.workers[0])
 
 
 def settle(crew, model, text):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from clawgs_store.crew import tabs
+from clawgs_store.crew import windows
 from clawgs_store.crew.history import CrewHistory
 from clawgs_store.crew.monitor import monitor
 from clawgs_store.crew.reports import all_reports
@@ -26,7 +26,7 @@ def texts(crew, *transcripts, mode="auto"):
     house = crew.hire({"id": "docs", "reportMode": mode})
     for transcript in transcripts:
         transcript.save(crew.root)
-    return [report.text for report in all_reports(house, house.workers, CrewHistory(None, pytest.fail))]
+    return [report.text for report in all_reports(house, house.workers, CrewHistory(pytest.fail))]
 
 
 @pytest.mark.parametrize(
@@ -118,14 +118,14 @@ def test_a_workers_transcript_is_restored_to_its_home_while_it_has_one(crew):
 
 def test_the_monitor_joins_the_stores_task_to_the_sockets_state(crew, tmux, fake_pi):
     def look():
-        [row] = monitor(house, CrewHistory(None))
+        [row] = monitor(house, CrewHistory(pytest.fail))
         return row.state, row.task
 
     house = crew.hire({"id": "off", "enabled": False}, {"id": "docs"})
     assert look() == ("stopped", None)
     session().mail("Write\n the guide").call("bash", {"command": "make"}).save(crew.root)
     assert look() == ("stopped", "Write the guide")
-    tabs.ensure_open(house, house.workers[0])
+    windows.ensure_open(house, house.workers[0])
     assert look() == ("idle", None)
     (crew.root / "clawas/docs/mode").write_text("busy")
     assert look() == ("streaming", "Write the guide")

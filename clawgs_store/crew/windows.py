@@ -14,7 +14,7 @@ from clawgs_store.crew import control, panes
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import House
 from clawgs_store.crew.launch import find_pi, worker_command
-from clawgs_store.crew.registry import Panel, Record, check_registry, read_record, update_record
+from clawgs_store.crew.registry import Panel, Record, read_record, read_registry, update_record
 from clawgs_store.errors import ClawgsError
 from clawgs_store.system import tmux
 from clawgs_store.utils.text import one_line, printable
@@ -29,7 +29,7 @@ def check_can_open(house: House) -> None:
     """Raise what would keep any worker of this house from opening."""
     tmux.run("has-session", socket=panes.tmux_socket())
     find_pi()
-    check_registry(house)
+    read_registry(house)
 
 
 def ensure_open(house: House, worker: Worker) -> bool:
@@ -37,7 +37,7 @@ def ensure_open(house: House, worker: Worker) -> bool:
     with house.locked():
         record = read_record(house, worker)
         if status := control.status(house, worker):
-            _note_session(house, worker, status)
+            _record_session(house, worker, status)
             return False
         if panes.live_panel(record):
             raise ClawgsError(
@@ -51,10 +51,11 @@ def ensure_open(house: House, worker: Worker) -> bool:
 def adopt(house: House, worker: Worker) -> None:
     """Record which session a running worker is in. A stopped one stays stopped."""
     with house.locked():
-        _note_session(house, worker, control.status(house, worker))
+        _record_session(house, worker, control.status(house, worker))
 
 
 def jump(house: House, worker: Worker) -> None:
+    """Focus the worker's window, and open it first if need be."""
     socket = panes.tmux_socket()
     ensure_open(house, worker)
     if not (panel := panes.live_panel(read_record(house, worker))):
@@ -72,17 +73,17 @@ def stop(house: House, worker: Worker) -> bool:
             if control.status(house, worker):
                 raise ClawgsError(f"{worker.id} is running, but not in a tmux window that the registry knows")
             return False
-        _note_session(house, worker, _quiet_status(house, worker))
+        _record_session(house, worker, status_or_none(house, worker))
         panes.close(panel)
         update_record(house, worker.id, panel=None)
         # Otherwise the next command would adopt a Pi that is on its way out.
-        if not _wait_for(lambda: not _quiet_status(house, worker), STOP_SECONDS):
+        if not _wait_for(lambda: not status_or_none(house, worker), STOP_SECONDS):
             raise ClawgsError(f"the window of {worker.id} is closed, but its socket still answers")
         return True
 
 
-def _quiet_status(house: House, worker: Worker) -> control.Status | None:
-    """For a worker that is starting, stopping or stuck, where no proper answer is no surprise."""
+def status_or_none(house: House, worker: Worker) -> control.Status | None:
+    """Ask for the status of a worker that may be starting, stopping or stuck, and so may give no proper answer."""
     try:
         return control.status(house, worker)
     except ClawgsError:
@@ -98,15 +99,15 @@ def _wait_for(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
-def _note_session(house: House, worker: Worker, status: control.Status | None) -> None:
-    """After `/new` in its window, a worker is in another file than the one it was opened on."""
+def _record_session(house: House, worker: Worker, status: control.Status | None) -> None:
+    """Record the file that the worker is in, which changes with `/new` in its window."""
     record = read_record(house, worker)
     if status and status.session_file and status.session_file != (record and record.path):
         update_record(house, worker.id, path=status.session_file, cwd=str(house.home(worker)))
 
 
 def _session_file(house: House, worker: Worker, record: Record | None) -> str:
-    """The recorded session, unless it was made in another folder: Pi would go back there."""
+    """Return the recorded session file, or a new one if that was made in another folder: Pi would go back there."""
     home = house.home(worker)
     if record and all(os.path.realpath(cwd) == str(home) for cwd in (record.cwd, _started_in(record.path)) if cwd):
         return record.path
@@ -149,7 +150,7 @@ def _await_start(house: House, worker: Worker, panel: Panel, errors: Path) -> No
         if not panes.is_alive(panel):
             reason = one_line(printable(errors.read_text("utf-8", errors="replace")), 300)
             raise ClawgsError(f"Pi exited as {worker.id} started" + (f": {reason}" if reason else ""))
-        return bool(_quiet_status(house, worker))
+        return bool(status_or_none(house, worker))
 
     if not _wait_for(started, START_SECONDS):
         raise ClawgsError(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clawgs_store.crew import control, launch, panes, tabs
+from clawgs_store.crew import control, launch, panes, windows
 from clawgs_store.crew.registry import Panel
 from clawgs_store.errors import ClawgsError
 from sandbox import eventually
@@ -20,7 +20,7 @@ def logged(crew, worker_id, name):
     return [json.loads(line) for line in (crew.root / "clawas" / worker_id / name).read_text().splitlines()]
 
 
-def windows(tmux):
+def window_names(tmux):
     return tmux("list-panes", "-a", "-F", "#{window_name}")
 
 
@@ -32,7 +32,7 @@ def option(start, name):
 def docs(crew, tmux, fake_pi):
     """A house with one running worker."""
     house = crew.hire({"id": "docs"})
-    tabs.ensure_open(house, house.workers[0])
+    windows.ensure_open(house, house.workers[0])
     return house, house.workers[0]
 
 
@@ -53,7 +53,7 @@ def test_up_opens_a_window_for_each_autostart_worker_and_then_adopts_it(crew, tm
     assert crew.run("up", env={"SOME_API_KEY": "s3cret", "PI_CODEX_FAST": "1"}).stdout == "docs: opened\n"
     assert crew.run("up").stdout == "docs: already running\n"
 
-    assert windows(tmux) == ["shell", "Docs"]
+    assert window_names(tmux) == ["shell", "Docs"]
     [start], [mail], record = logged(crew, "docs", "starts"), logged(crew, "docs", "mail"), crew.registry()["docs"]
     assert start["args"] == [
         *("--extension", str(launch.OUR_EXTENSION), "--session", record["path"]),
@@ -73,7 +73,7 @@ def test_up_opens_a_window_for_each_autostart_worker_and_then_adopts_it(crew, tm
 def test_jump_reopens_the_same_session_past_a_stale_socket(crew, tmux, docs):
     house, worker = docs
     tmux("kill-window", "-t", "docs")
-    eventually(lambda: not tabs._quiet_status(house, worker))
+    eventually(lambda: not windows.status_or_none(house, worker))
     assert (house.socket_dir / "docs.alias").exists()
 
     crew.run("jump", "DOCS")
@@ -87,7 +87,7 @@ def test_stop_closes_only_the_workers_pane(crew, tmux, docs):
     tmux("split-window", "-t", "docs", "cat")
     assert crew.run("stop").stdout == "docs: stopped\n"
     assert crew.run("stop", "1").stdout == "docs: not running\n"
-    assert windows(tmux) == ["shell", "docs"]
+    assert window_names(tmux) == ["shell", "docs"]
     assert "panel" not in crew.registry()["docs"]
 
 
@@ -95,37 +95,37 @@ def test_a_pane_id_that_another_process_now_has_is_left_alone(crew, tmux):
     house = crew.hire({"id": "docs"})
     pane_id, pane_pid, server_pid = tmux("display", "-p", "#{pane_id} #{pane_pid} #{pid}")[0].split()
     panel = Panel("tmux", pane_id, "s", pane_pid, panes.tmux_socket(), server_pid + "0")
-    tabs.update_record(house, "docs", path="s", panel=panel)
-    assert not tabs.stop(house, house.workers[0])
-    assert windows(tmux) == ["shell"]
+    windows.update_record(house, "docs", path="s", panel=panel)
+    assert not windows.stop(house, house.workers[0])
+    assert window_names(tmux) == ["shell"]
 
 
 def test_a_live_window_with_no_socket_is_an_error_and_gets_no_twin(tmux, docs):
     (docs[0].socket_dir / "docs.alias").unlink()
     with pytest.raises(ClawgsError, match="has a window but its socket does not answer"):
-        tabs.ensure_open(*docs)
-    assert windows(tmux) == ["shell", "docs"]
+        windows.ensure_open(*docs)
+    assert window_names(tmux) == ["shell", "docs"]
 
 
 def test_a_socket_that_another_worker_serves_is_an_error(crew, docs):
     house = crew.hire({"id": "docs"}, {"id": "other"})
     (house.socket_dir / "other.alias").symlink_to(os.readlink(house.socket_dir / "docs.alias"))
     with pytest.raises(ClawgsError, match="served by docs"):
-        tabs.ensure_open(house, house.workers[1])
+        windows.ensure_open(house, house.workers[1])
 
 
 def test_two_commands_at_once_open_one_window(crew, tmux, fake_pi):
     house = crew.hire({"id": "docs"})
     with ThreadPoolExecutor() as pool:
-        assert sorted(pool.map(tabs.ensure_open, [house] * 2, house.workers * 2)) == [False, True]
-    assert windows(tmux) == ["shell", "docs"]
+        assert sorted(pool.map(windows.ensure_open, [house] * 2, house.workers * 2)) == [False, True]
+    assert window_names(tmux) == ["shell", "docs"]
 
 
 def test_a_pi_that_exits_is_reported_and_the_rest_still_open(crew, tmux, fake_pi):
     crew.hire({"id": "bad"}, {"id": "good"})
     (crew.root / "clawas/bad/mode").write_text("crash")
     assert crew.run("up", status=1).stderr == "error: Pi exited as bad started: Error: no such model\n"
-    assert windows(tmux) == ["shell", "good"]
+    assert window_names(tmux) == ["shell", "good"]
     assert "panel" not in crew.registry()["bad"]
 
 
@@ -136,7 +136,7 @@ def test_a_session_from_another_folder_is_not_reopened_and_other_records_are_kep
     other = {"path": "p", "panel": {"host": "herdr", "paneId": "1", "tabId": "2"}}
     house.registry_path.parent.mkdir()
     house.registry_path.write_text(json.dumps({"workers": {"docs": str(elsewhere), "other": other}}))
-    tabs.ensure_open(house, house.workers[0])
+    windows.ensure_open(house, house.workers[0])
     assert Path(crew.registry()["docs"]["path"]).parent == house.sessions_dir(house.workers[0])
     assert crew.registry()["other"] == other
 
@@ -147,7 +147,7 @@ def test_shell_and_tmux_syntax_stays_text(crew, tmux, fake_pi):
     crew.run("create", "--", SYNTAX)
 
     made = crew.house.workers[1].id
-    assert windows(tmux) == ["shell", SYNTAX, made]
+    assert window_names(tmux) == ["shell", SYNTAX, made]
     assert option(logged(crew, SYNTAX, "starts")[0], "--name") == f"Clawas / {SYNTAX}"
     assert logged(crew, made, "mail")[0]["message"] == SYNTAX
     assert SYNTAX in (crew.root / "clawas" / made / "CLAW.md").read_text()
