@@ -93,16 +93,21 @@ class ConversationReader(Reader[RecordT, StateT]):
             self.clear_waiting("tool")
         return call
 
-    def result(self, call_id: str | None, output: str, outcome: Outcome = "ok") -> Call | None:
-        """State a call's output and how it ended. Return the call, if it was stated."""
+    def result(
+        self, call_id: str | None, output: str, outcome: Outcome = "ok", *, is_error: bool = False, reason: str = ""
+    ) -> None:
+        """State a call's output and how it ended.
+
+        `is_error` is the agent's own mark, which 'failed' implies. `reason` is what the person typed to reject it.
+        """
         pending = self.state.open_calls.get(call_id or "")
         is_answer = pending is not None and pending.tool_name in self.tools.answered and outcome == "ok"
-        call = self.result_event(call_id, output, "answer" if is_answer else None)
+        call = self.result_event(call_id, reason or output, "rejection" if reason else "answer" if is_answer else None)
         if call:
+            call.is_error = is_error
             self.end_call(call, outcome, output)
         self.state.last_reply = ""
         self._continue_turn()
-        return call
 
     def _continue_turn(self) -> None:
         """Set the phase by the calls of this turn that still have no result."""

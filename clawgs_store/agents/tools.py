@@ -47,9 +47,8 @@ class Tools(Struct, frozen=True, kw_only=True):
         if key in self.path:
             text = edit_text(detail, self._changes(arguments)) if kind == "edit" else input_text(arguments, key)
             return Use(kind, text, detail, None, [detail])
-        return Use(
-            kind, input_text(arguments, key), detail, detail if kind == "shell" and key in self.command else None
-        )
+        command = detail if kind == "shell" and key in self.command else None
+        return Use(kind, input_text(arguments, key), detail, command)
 
     def _changes(self, arguments: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
         key = _first_key(arguments, self.changes, list)

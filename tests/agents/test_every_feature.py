@@ -5,11 +5,11 @@ import shlex
 
 import pytest
 
-from clawgs_store.agents import AGENTS
 from sandbox import eventually
 from served import Served
 from transcripts import Claude, Codex, Gemini, Pi, append, write
 
+# The agents with a file for each session. test_opencode.py does the same for a database.
 BUILDERS = {"claude": Claude, "codex": Codex, "pi": Pi, "gemini": Gemini}
 RESUMED_WITH = {"claude": "--resume {id}", "codex": "resume {id}", "pi": "--session {path}", "gemini": "--resume {id}"}
 
@@ -24,7 +24,7 @@ def saved(box, agent, number=1):
     return session, session.save(box.home)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", BUILDERS)
 def test_a_session_is_found_read_priced_and_exported(box, agent):
     session, _ = saved(box, agent)
     [hit] = box.json("search", "pelican", "--agent", agent, "--project", session.cwd, "--json")
@@ -45,7 +45,7 @@ def test_a_session_is_found_read_priced_and_exported(box, agent):
     assert "commit_ready" in [cue["kind"] for cue in extracted["snapshot"]["action_cues"]]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", BUILDERS)
 def test_a_deleted_session_is_resumed_and_a_forgotten_one_stays_away(box, agent):
     session, path = saved(box, agent)
     box.run("import")
@@ -63,7 +63,7 @@ def test_a_deleted_session_is_resumed_and_a_forgotten_one_stays_away(box, agent)
 
 
 def test_all_agents_and_a_worker_are_followed_live_shown_at_home_and_found_sound(box):
-    sessions = [saved(box, agent, number) for number, agent in enumerate(AGENTS, 1)]
+    sessions = [saved(box, agent, number) for number, agent in enumerate(BUILDERS, 1)]
     write(box.home / ".pi/claw.jsonc", json.dumps({"clawas": {"workers": []}}).encode())
     box.run("crew", "list")
     served = Served(box)
@@ -73,9 +73,9 @@ def test_all_agents_and_a_worker_are_followed_live_shown_at_home_and_found_sound
         append(path, session.user("One more thing").records[held:])
 
     prompts = "SELECT prompt_count FROM sessions ORDER BY 1"
-    eventually(lambda: box.column(prompts) == [1] + [2] * len(AGENTS))
+    eventually(lambda: box.column(prompts) == [1] + [2] * len(BUILDERS))
     home = served.get("/").text
-    titles = ["A worker writes the guide", *(f"Round the {agent} total" for agent in AGENTS)]
+    titles = ["A worker writes the guide", *(f"Round the {agent} total" for agent in BUILDERS)]
     assert [title for title in titles if title not in home] == []
     checks = {check["check"]: check["status"] for check in box.json("doctor", "--json")}
     assert {checks[name] for name in ("damage", "unknown", "empty", "index", "archive")} == {"ok"}

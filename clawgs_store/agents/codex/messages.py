@@ -95,9 +95,8 @@ class MessageReader(CallReader):
         text = "\n".join(texts_of(item.content))
         if text.startswith("Message Type: NEW_TASK") and not self.state.is_copying:
             # The task itself is often encrypted, which leaves only its name.
-            self.brief_event(
-                text.partition("Payload:")[2].strip() or text.partition("Task name: ")[2].partition("\n")[0]
-            )
+            name = text.partition("Task name: ")[2].partition("\n")[0]
+            self.brief_event(text.partition("Payload:")[2].strip() or name)
         elif text:
             self.event("system", text)
 

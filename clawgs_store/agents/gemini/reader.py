@@ -199,9 +199,8 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
             self.clear_waiting()
         events, first_event, moment = self.facts.events, len(self.facts.events), state.timestamp
         for index, thought in enumerate(message.thoughts or ()):
-            self._once(
-                f"{name}/{index}", "\n".join(filter(None, [thought.subject, thought.description])), self.thinking
-            )
+            thinking = "\n".join(filter(None, [thought.subject, thought.description]))
+            self._once(f"{name}/{index}", thinking, self.thinking)
         self._reply(name, text)
         for index, call in enumerate(calls):
             self._step()

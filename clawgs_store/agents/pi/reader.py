@@ -181,8 +181,8 @@ class PiReader(ConversationReader[Record, PiState]):
     def _result(self, message: Message) -> None:
         output = text_of(message.content)
         failure: Outcome = "interrupted" if output.endswith(INTERRUPTIONS) else "failed"
-        if call := self.result(message.tool_call_id, output, failure if message.is_error else "ok"):
-            call.is_error = bool(message.is_error)
+        is_error = bool(message.is_error)
+        self.result(message.tool_call_id, output, failure if is_error else "ok", is_error=is_error)
         if message.usage:  # The tool asked a model itself.
             self.state.unbilled_event = self.state.last_event
             self._usage(message.usage, None)
