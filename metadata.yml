@@ -179,17 +179,18 @@ databases:
           waiting_for: With needs_input, permission or answer, if that is known.
           project: The session's project, or its working directory until it has one.
           title: The session's title.
-          current_tool: The latest tool that it called, unless it is idle.
+          current_tool: The tool that it is asking about, if that is known, or while it works the latest that it called.
           current_tool_detail: &detail That call's command, file name or pattern.
           awaiting_user_text: &asked What it last said or asked, if it is waiting.
           token_count: &context The size of its context at the latest response.
           cues: A JSON array of the kinds of its action_cues.
-          pid: Its process. Null if that is one of several that cannot be told apart.
+          pid: Its process. Null if no one process can be named.
           pane: Its tmux pane, if it has one.
           cwd: Its working directory.
           git_branch: The branch that it was last on.
-          source: What told its state. registry, hooks or transcript.
+          source: What told its state. registry, hooks, title or transcript.
           checked_at: The time of the last look.
+          is_inferred: 1 if only its folder and its times say that this is the session which the agent runs.
 
       snapshots:
         description: One row per transcript, with where it stands. These are the fields of clawgs.v2.

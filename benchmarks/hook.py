@@ -31,7 +31,7 @@ def main():
         transcript = Claude().user("fix the discount").run("pytest", "1 passed")
         event = {"session_id": transcript.id, "transcript_path": str(transcript.save(box.home)), "cwd": transcript.cwd}
         result = event | {"hook_event_name": "PostToolUse", "tool_name": "Bash"}
-        hook = [CLAWGS, "claude-hook-notify"]
+        hook = [CLAWGS, "claude-hook-notify", "--pid", str(os.getpid())]
         cases = {
             "python -c pass": ([sys.executable, "-c", "pass"], {}),
             "hook, Stop": (hook, event | {"hook_event_name": "Stop"}),
@@ -40,13 +40,12 @@ def main():
             "hook, 8 MB of tool output": (hook, result | {"tool_response": "a line\n" * 1_000_000}),
             "status --line": ([CLAWGS, "status", "--line"], {}),
         }
-        env = box.env | {"CLAUDE_PID": str(os.getpid())}
         samples = {name: [] for name in cases}
         payloads = {name: json.dumps(payload).encode() for name, (_, payload) in cases.items()}
         for _ in range(ROUNDS):  # in turn, so that a change in load falls on all alike
             for name, (command, _) in cases.items():
                 start = time.perf_counter()
-                run(command, payloads[name], env)
+                run(command, payloads[name], box.env)
                 samples[name].append(time.perf_counter() - start)
     medians = {name: statistics.median(times) for name, times in samples.items()}
     ratios = {name: median / medians["python -c pass"] for name, median in medians.items()}

@@ -10,7 +10,7 @@ def main() -> None:
     name, *args = sys.argv[1:] or [""]
     # A hook runs for every tool call and must never fail, so it skips click, its start-up time and its exit codes.
     if name == "claude-hook-notify" and not {"-h", "--help"} & set(args):
-        from clawgs_store.live.hook import main as hook
+        from clawgs_store.cli.hook import main as hook
 
         hook(args)
         return

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from clawgs_store.errors import ClawgsError
 
 if TYPE_CHECKING:
+    from clawgs_store.agents.hooks import Hooks
+    from clawgs_store.agents.live import Live
     from clawgs_store.agents.reader import Reader
 
 
@@ -56,7 +58,10 @@ class Agent(ABC):
     # The files and folders of a root that are read, as names or glob patterns, or '' for all of it.
     parts: tuple[str, ...]
     reader_class: str  # As `module:Class`.
+    # With the names of its processes, it is seen live. The classes, as `module:Class`, add to that and give it hooks.
     process_names: tuple[str, ...] = ()
+    live_class = "clawgs_store.agents.live:Live"
+    hooks_class: str | None = None
     # The command that reopens a session, if there is one. `{id}` is its id, and `{path}` its transcript's full path.
     resumed_with: tuple[str, ...] = ()
     # The keys of a record that hold an ISO time, by which `import --since` dates a file without reading all of it.
@@ -77,6 +82,15 @@ class Agent(ABC):
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         """Load the reader for a source that is not opaque."""
         return load_reader(self.reader_class)
+
+    def live(self) -> Live:
+        """Load what it tells of its running sessions."""
+        live: Live = _load(self.live_class)()
+        return live
+
+    def hooks(self) -> Hooks | None:
+        """Load the description of its hooks, if it has any."""
+        return _load(self.hooks_class)() if self.hooks_class else None
 
     def recognizes(self, record: dict[str, Any]) -> bool:
         """Say whether a record has a shape that only this agent writes.
@@ -118,9 +132,13 @@ class Agent(ABC):
 
 def load_reader(name: str) -> type[Reader[Any, Any]]:
     """Import the class that `module:Class` names."""
-    module, _, class_name = name.partition(":")
-    reader: type[Reader[Any, Any]] = getattr(import_module(module), class_name)
+    reader: type[Reader[Any, Any]] = _load(name)
     return reader
+
+
+def _load(name: str) -> Any:
+    module, _, class_name = name.partition(":")
+    return getattr(import_module(module), class_name)
 
 
 def root_from(env: Mapping[str, str], variable: str, folder_in_home: str) -> list[str]:

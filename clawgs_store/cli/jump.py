@@ -3,6 +3,11 @@
 import click
 
 from clawgs_store.cli.options import complete_session, db_option
+from clawgs_store.cli.output import note
+from clawgs_store.cli.store import current_store
+from clawgs_store.live import jump
+from clawgs_store.live.board import Board
+from clawgs_store.system import tmux
 
 
 @click.command(
@@ -17,12 +22,6 @@ Examples:
 @db_option
 def command(session: str | None, to_next: bool, db_path: str | None) -> None:
     """Go to the tmux pane of a running session."""
-    from clawgs_store.cli.output import note
-    from clawgs_store.cli.store import current_store
-    from clawgs_store.live import jump
-    from clawgs_store.live.board import Board
-    from clawgs_store.system import tmux
-
     if (session is not None) == to_next:
         raise click.UsageError("give either a session's ID or --next")
     db = current_store(db_path)

@@ -1,17 +1,21 @@
 """`clawgs status`."""
 
-from __future__ import annotations
-
+import shutil
+import signal
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import click
 
 from clawgs_store.cli.options import db_option, json_option
-
-if TYPE_CHECKING:
-    from clawgs_store.db.connection import Store
+from clawgs_store.cli.output import print_json, styled, table_lines, terminal_width, warn
+from clawgs_store.db.connection import Store
+from clawgs_store.db.location import store_path
+from clawgs_store.live import display
+from clawgs_store.live.on_demand import watched_rows
+from clawgs_store.reports.session_ids import short_id
+from clawgs_store.utils.text import counted
 
 STYLES: dict[str, dict[str, object]] = {
     "needs_input": {"fg": "yellow", "bold": True},
@@ -40,52 +44,44 @@ def command(watch: bool, line: bool, as_json: bool, db_path: str | None) -> None
     """List the running agents, those that need you first."""
     if line and as_json:
         raise click.UsageError("--line and --json cannot be used together")
-    if line and not watch and (known := _line_from_watcher(db_path)):
-        print(known)
+    if line and not watch and (rows := watched_rows(store_path(db_path))):
+        print(display.line(rows))
         return
-    from clawgs_store.cli.output import print_json
+    # tmux asks for that line every few seconds, and these would take as long to load as all the rest.
     from clawgs_store.cli.store import current_store
     from clawgs_store.live.board import Board, live_sessions
 
     db = current_store(db_path)
+    board = Board(db)
+
+    def lines() -> list[str]:
+        return [display.line(live_sessions(db))] if line else _table(db, live_sessions(db))
 
     def show() -> None:
         if as_json:
             print_json(live_sessions(db))
         else:
-            print(*_lines(db, line), sep="\n")
+            print(*lines(), sep="\n")
         sys.stdout.flush()
 
+    def redraw() -> None:
+        board.tick()
+        _redraw(lines())
+
     if not watch:
-        Board(db).refresh()
+        board.refresh()
         show()
     elif sys.stdout.isatty() and not as_json:
         print(OWN_SCREEN, end="")
         try:
-            _follow(db, lambda changed: _redraw(_lines(db, line)))
+            _follow(db, redraw)
         finally:
             print(USUAL_SCREEN, end="", flush=True)
     else:
-        _follow(db, lambda changed: show() if changed else None)
+        _follow(db, lambda: show() if board.tick() else None)
 
 
-def _line_from_watcher(db_path: str | None) -> str:
-    from clawgs_store.db.location import store_path
-    from clawgs_store.live import display
-    from clawgs_store.live.watched import watched_rows
-
-    return display.line(watched_rows(store_path(db_path)))
-
-
-def _lines(db: Store, as_line: bool) -> list[str]:
-    from clawgs_store.cli.output import styled, table_lines, terminal_width
-    from clawgs_store.live import display
-    from clawgs_store.live.board import live_sessions
-    from clawgs_store.reports.session_ids import short_id
-
-    rows = live_sessions(db)
-    if as_line:
-        return [display.line(rows)]
+def _table(db: Store, rows: list[display.Row]) -> list[str]:
     if not rows:
         return ["No agent is running."]
     cells = [display.cells(row, short_id(db, row["session_id"])) for row in rows]
@@ -99,26 +95,16 @@ def _lines(db: Store, as_line: bool) -> list[str]:
 
 
 def _redraw(lines: list[str]) -> None:
-    import shutil
-
-    from clawgs_store.utils.text import counted
-
     height = max(3, shutil.get_terminal_size().lines)
     if len(lines) > height:
         lines = [*lines[: height - 1], f"and {counted(len(lines) - height + 1, 'other')}"]
     print(HOME + CLEAR_BELOW + "\n".join(lines), end="", flush=True)
 
 
-def _follow(db: Store, draw: Callable[[bool], None]) -> None:
-    """Call `draw` at least once a second, with whether the sessions have changed."""
-    import signal
-    from contextlib import suppress
+def _follow(db: Store, draw: Callable[[], None]) -> None:
+    """Keep the store current, and call `draw` at least once a second."""
+    from clawgs_store.service.watch import Watcher  # watchdog would add a third to a plain `status`
 
-    from clawgs_store.cli.output import warn
-    from clawgs_store.live.board import Board
-    from clawgs_store.service.watch import Watcher
-
-    board = Board(db)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        Watcher(db, warn, on_tick=lambda: draw(board.tick())).run()
+        Watcher(db, warn, on_tick=draw).run()

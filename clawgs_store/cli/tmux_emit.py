@@ -8,9 +8,9 @@ from clawgs_store.cli.options import db_option
 from clawgs_store.emit import tmux_loop, wakeups
 from clawgs_store.emit.daemon import Daemon, write
 from clawgs_store.emit.models import Models
+from clawgs_store.emit.notify import socket_path
 from clawgs_store.emit.panes import Scanner
 from clawgs_store.errors import ClawgsError
-from clawgs_store.live.notify import socket_path
 
 LONGEST_INTERVAL_MS = 86_400_000
 

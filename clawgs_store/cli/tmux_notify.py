@@ -1,7 +1,7 @@
 import click
 
+from clawgs_store.emit import notify
 from clawgs_store.errors import ClawgsError
-from clawgs_store.live import notify
 
 EXAMPLES = """\b
 Examples:

@@ -1,17 +1,28 @@
 """`clawgs watch`."""
 
+import signal
+from contextlib import suppress
+
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import show_progress
+from clawgs_store.ingest.opening import open_to_watch
+from clawgs_store.service.alerts import Alerts
+from clawgs_store.service.watch import Watcher
+from clawgs_store.system import desktop
 
 
 @click.command(
     epilog="""\b
 Examples:
   clawgs watch
+  clawgs watch --notify
   clawgs watch --on-wait 'notify-send -- "$CLAWGS_PROJECT" "$CLAWGS_TITLE"'
 """
 )
+@click.option("--notify", is_flag=True, help="Show a desktop notification when an agent needs you or has finished.")
 @click.option(
     "--on-wait",
     metavar="COMMAND",
@@ -20,21 +31,13 @@ Examples:
 )
 @click.option("--on-finish", metavar="COMMAND", help="The same, each time an agent finishes its turn.")
 @db_option
-def command(on_wait: str | None, on_finish: str | None, db_path: str | None) -> None:
+def command(notify: bool, on_wait: str | None, on_finish: str | None, db_path: str | None) -> None:
     """Import, then keep the store current until stopped."""
-    import signal
-
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import show_progress
-    from clawgs_store.ingest.opening import open_to_watch
-    from clawgs_store.service.alerts import Alerts
-    from clawgs_store.service.watch import Watcher
-
     db = open_to_watch(db_path, show_progress, warn)
     # A write that is cut short is rolled back, so there is nothing to finish first.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     note(f"Keeping {db.path} current. Press Ctrl-C to stop.")
-    try:
-        Watcher(db, warn, show_progress, Alerts(db, on_wait, on_finish, warn).tick).run()
-    except KeyboardInterrupt:
-        return
+    if notify and (program := desktop.missing_notifier()):
+        warn(f"notifications need {program}, which is not installed")
+    with suppress(KeyboardInterrupt):
+        Watcher(db, warn, show_progress, Alerts(db, on_wait, on_finish, warn, notify).tick).run()

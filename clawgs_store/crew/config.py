@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from clawgs_store.crew import jsonc
 from clawgs_store.errors import ClawgsError
+from clawgs_store.utils import jsonc
 
 MAIN_ALIAS = "main-claw"
 MAX_CONFIG_BYTES = 1 << 20  # about 4,000 workers

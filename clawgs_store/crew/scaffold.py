@@ -8,11 +8,11 @@ from os.path import lexists, relpath
 from pathlib import Path
 from string import Template
 
-from clawgs_store.crew import jsonc
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import CONFIG_FILE, House
 from clawgs_store.errors import ClawgsError
 from clawgs_store.system.files import replace_file
+from clawgs_store.utils import jsonc
 from clawgs_store.utils.text import printable
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -51,7 +51,9 @@ def create_worker(house: House, purpose: str) -> tuple[House, Worker]:
         _rewrite(house.root / "CLAWAS.md", with_crew_line(_read(house.root / "CLAWAS.md"), worker_id, purpose), undo)
         entry = {"id": worker_id, "title": worker_id, "emoji": "🛠️", "cwd": str(cwd)}
         settings = {"enabled": True, "autostart": True, "thinking": "medium"}
-        config = jsonc.append(_read(house.config_path), ("clawas", "workers"), entry | settings)
+        config = _read(house.config_path)
+        position = len(jsonc.loads(config)["clawas"]["workers"])
+        config = jsonc.put(config, ("clawas", "workers", position), entry | settings)
         _rewrite(house.config_path, config, undo)
         house = House(house.root)
         undo.pop_all()

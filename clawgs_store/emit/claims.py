@@ -5,7 +5,6 @@ session's folder, then the folder's newest files. Among several, the screen deci
 """
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
@@ -13,16 +12,15 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.agents.live import Running
 from clawgs_store.emit.folders import Folders, Place
 from clawgs_store.emit.narration import without_controls
 from clawgs_store.emit.protocol import Session
 from clawgs_store.emit.snapshot_cache import SnapshotCache, Version, version_of
 from clawgs_store.extract.types import Snapshot
-from clawgs_store.live import claude
-from clawgs_store.live.running import Running
+from clawgs_store.live.finder import Finder, sessions_on_disk
+from clawgs_store.live.panes import LONGEST_QUOTE, SHORTEST_QUOTE, letters
 
-# A run of letters and digits that ties a screen to a transcript.
-SHORTEST_QUOTE, LONGEST_QUOTE = 12, 40
 SEARCHED_SCREEN = 20_000
 
 
@@ -38,8 +36,8 @@ class Choice(NamedTuple):
 
 class Claims:
     def __init__(self, db_path: str | None) -> None:
-        self._cache, self._folders, self._registry = SnapshotCache(db_path), Folders(), claude.ClaudeSessions()
-        self._claude_roots = AGENTS[claude.AGENT].roots(os.environ)
+        self._cache, self._folders, self._finder = SnapshotCache(db_path), Folders(), Finder(sessions_on_disk)
+        self._roots = {name: agent.roots(os.environ) for name, agent in AGENTS.items()}
         self._paths_by_id: dict[str, str | None] = {}
         self._claims: dict[str, Choice] = {}
         self._screens: dict[str, str] = {}
@@ -73,7 +71,7 @@ class Claims:
             elif session.agent in AGENTS and session.cwd and "\0" not in session.cwd:
                 groups[Place(session.agent or "", (agent and agent.cwd) or session.cwd)].append(session)
         self._folders.begin_sync(set(groups))
-        registered = self._registered() if any(place.agent == claude.AGENT for place in groups) else {}
+        registered = self._registered() if groups else {}
         taken = {choice.path for choice in claims.values()}
         for place, group in groups.items():
             here = registered.get(Place(place.agent, os.path.realpath(place.cwd)), []) if registered else []
@@ -86,11 +84,11 @@ class Claims:
 
     def _registered(self) -> dict[Place, list[Choice]]:
         by_place, paths = defaultdict(list), {}
-        for one in self._registry.running(self._claude_roots):
-            if one.session_id and one.cwd:
+        for one in self._finder.named(self._roots):
+            if one.session_id and one.cwd and one.pid:
                 path = one.transcript_path or self._paths_by_id.get(one.session_id)
                 if not (path and os.path.exists(path)):
-                    path = claude.transcript_of(one.session_id, self._claude_roots)
+                    path = AGENTS[one.agent].live().transcript_of(one.session_id, self._roots[one.agent])
                 paths[one.session_id] = path
                 by_place[Place(one.agent, one.cwd)].append(Choice(path, one.pid))
         self._paths_by_id = paths
@@ -150,4 +148,4 @@ def _quotes(snapshot: Snapshot) -> list[str]:
 @lru_cache(maxsize=512)
 def _letters(text: str) -> str:
     """Keep only letters and digits, since a screen wraps lines, draws boxes and renders Markdown."""
-    return re.sub(r"[\W_]+", "", without_controls(text))
+    return letters(without_controls(text))

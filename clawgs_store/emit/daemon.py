@@ -14,8 +14,8 @@ from clawgs_store.emit.models import Models
 from clawgs_store.emit.protocol import HELLO, Error, Rejected, Request, Result, decode_request, encode
 
 if TYPE_CHECKING:
+    from clawgs_store.agents.live import Running
     from clawgs_store.emit.claims import Claims
-    from clawgs_store.live.running import Running
 
 # A hundred sessions with a full screen each are about 1 MiB.
 MAX_LINE_BYTES = 16 * 2**20

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.extract import discovery
-from clawgs_store.live import processes
+from clawgs_store.live.scanner import AgentProcess, ProcessScanner
+from clawgs_store.system import processes
 
 # While screens change, a folder is listed again after this many times as long as the last listing took.
 REST_FACTOR = 50
@@ -63,8 +64,8 @@ class Folders:
     def __init__(self) -> None:
         self._trees: dict[str, _Tree] = {}
         self._listings: dict[Place, _Listing] = {}
-        self._scanners = {agent: processes.ProcessScanner() for agent in AGENTS}
-        self._processes: dict[str, list[processes.AgentProcess]] = {}  # by agent, for one sync
+        self._scanners = {agent: ProcessScanner() for agent in AGENTS}
+        self._processes: dict[str, list[AgentProcess]] = {}  # by agent, for one sync
 
     def begin_sync(self, places: set[Place]) -> None:
         self._listings = {place: listing for place, listing in self._listings.items() if place in places}

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from clawgs_store.agents.live import Running
 from clawgs_store.emit.protocol import Instant, Session, agent_named
-from clawgs_store.live.panes import PaneAgents
-from clawgs_store.live.running import Running
+from clawgs_store.live.finder import PaneAgents
+from clawgs_store.live.panes import Panes
 from clawgs_store.system import tmux
 
 SHELLS = {"", "sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh"}
@@ -29,7 +30,7 @@ class Scanner:
     def scan(self, now: Instant) -> tuple[list[Session], dict[str, Running]]:
         """Return the sessions, with those that have just ended last, and the agent in each by the session's id."""
         panes = [pane for pane in tmux.list_panes() if not pane.dead]
-        agents = self._agents.find(panes) if panes else {}
+        agents = self._agents.find(Panes(panes)) if panes else {}
         screens = capture([pane.id for pane in panes], self._capture_lines)
         seen = {
             pane.id: ScannedPane(pane, self._describe(pane, screen, agents.get(pane.id), now))

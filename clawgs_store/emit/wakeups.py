@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from clawgs_store.emit.notify import default_socket_path
 from clawgs_store.errors import ClawgsError
-from clawgs_store.live.notify import default_socket_path
 
 # An agent fires a hook for each tool call. However many come, scans are this far apart.
 DEBOUNCE_SECONDS = 0.25

@@ -16,12 +16,14 @@ CUE_WORDS = {
     "dirty_check_missing": "tree unchecked",
     "validation_missing_after_edit": "untested",
 }
+INFERRED = "session inferred"
 LONGEST_CELL = 80
 NAMES_IN_LINE, LONGEST_NAME = 2, 16
 
 
 def cells(row: Row, short_id: str) -> tuple[str | None, ...]:
     tokens = row["token_count"]
+    doing = action(row["waiting_for"], row["current_tool"], row["current_tool_detail"], row["awaiting_user_text"])
     return (
         short_id,
         row["state"],
@@ -30,14 +32,14 @@ def cells(row: Row, short_id: str) -> tuple[str | None, ...]:
         row["pane"],
         _project(row),
         one_line(row["title"] or "", LONGEST_CELL),
-        one_line(_action(row), LONGEST_CELL),
+        one_line(doing, LONGEST_CELL),
         f"{tokens / 1000:.0f}k" if tokens and tokens >= 1000 else str(tokens or ""),
-        ", ".join(CUE_WORDS[cue] for cue in row["cues"] if cue in CUE_WORDS),
+        ", ".join([*(CUE_WORDS[cue] for cue in row["cues"] if cue in CUE_WORDS), *[INFERRED] * row["is_inferred"]]),
     )
 
 
 def line(rows: list[Row]) -> str:
-    """Such as `! shop 4m | 2 idle | 3 busy`. Empty when nothing runs."""
+    """Return a line such as `! shop 4m | 2 idle | 3 busy`, which is empty when nothing runs."""
     waiting = [row for row in rows if row["state"] == "needs_input"]
     names = [f"{one_line(printable(_project(row)), LONGEST_NAME)} {duration(row['since'])}".strip() for row in waiting]
     more = f" +{len(names) - NAMES_IN_LINE}" if len(names) > NAMES_IN_LINE else ""
@@ -61,8 +63,9 @@ def _project(row: Row) -> str:
     return os.path.basename(row["project"] or "") or row["project"] or ""
 
 
-def _action(row: Row) -> str:
-    call = ": ".join(filter(None, (row["current_tool"], row["current_tool_detail"])))
-    if row["waiting_for"] == "permission":
-        return f"allow? {call}"
-    return str(row["awaiting_user_text"] or (f"answer? {call}" if row["waiting_for"] else call))
+def action(waiting_for: str | None, tool: str | None, detail: str | None, last_words: str | None) -> str:
+    """Return what an agent is asking, has said or is doing, such as `allow? Bash: make`."""
+    call = ": ".join(filter(None, (tool, detail)))
+    if waiting_for == "permission":
+        return f"allow? {call}".strip()
+    return last_words or (f"answer? {call}".strip() if waiting_for else call)

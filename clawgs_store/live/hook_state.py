@@ -1,4 +1,7 @@
-"""What Claude Code's hooks have said: one small file per session. Hooks load this, so it imports nothing slow."""
+"""The latest hook events of each session, one small file each. Hooks load this, so it imports nothing slow.
+
+A hook only keeps its event. What events mean differs by agent, and is worked out when they are read, in `hooked`.
+"""
 
 from __future__ import annotations
 
@@ -8,92 +11,66 @@ import os
 import re
 from contextlib import suppress
 
+from clawgs_store.system.folders import state_folder
+from clawgs_store.system.processes import pid_namespace
+
 TYPE_CHECKING = False  # importing `typing` for it would slow every hook
 if TYPE_CHECKING:
     from typing import Any
 
     Fields = dict[str, Any]
 
-# The only text that leaves a payload: ids, paths and codes. Never add a field that holds what someone wrote.
-ALLOWED_TEXT = (
-    "hook_event_name",
-    "session_id",
-    "transcript_path",
-    "cwd",
-    "agent_id",
-    "tool_name",
-    "notification_type",
-    "source",
-)
-MAX_TEXT_LENGTH = 4096
-WAIT_NOTIFICATIONS = {
-    "permission_prompt": "permission",
-    "elicitation_dialog": "answer",
-    "elicitation_url_dialog": "answer",
-    "agent_needs_input": "answer",
-}
-TOOL_RESULTS = ("PostToolUse", "PostToolUseFailure")
-SAVED_FIELDS = {
-    "session_id",
-    "transcript_path",
-    "cwd",
-    "pid",
-    "pid_namespace",
-    "pane",
-    "state",
-    "since",
-    "waits",
-    "heard_at",
-}
-MAIN = ""  # the `agent_id` of the conversation itself
+# Ids, paths and codes. Never add a field that holds what someone wrote.
+SESSION_FIELDS = ("session_id", "transcript_path", "cwd")
+EVENT_FIELDS = ("hook_event_name", "agent_id", "tool_name", "notification_type", "source")
+MAX_FIELD_LENGTH = 4096
+# Of a call that waits for the person, the first of these is kept until the call has run. An agent may write the call
+# nowhere else until then.
+REQUEST_EVENTS = ("PermissionRequest", "Notification")
+DETAIL_FIELDS = ("command", "file_path", "filePath", "notebook_path", "url", "pattern", "query", "question")
+MAX_DETAIL_LENGTH = 300
+MAX_EVENTS = 64
+SAVED_FIELDS = {*SESSION_FIELDS, "pid", "pid_namespace", "pane", "heard_at"}
 
 
 def folder() -> str:
-    state_home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return os.path.join(state_home, "clawgs", "hooks")
+    return os.path.join(state_folder(), "hooks")
 
 
-def pid_namespace() -> str | None:
-    """None where there is no such thing, as on macOS."""
-    with suppress(OSError):
-        return os.readlink("/proc/self/ns/pid")
-    return None
-
-
-def allowed(payload: Fields) -> Fields | None:
-    """The harmless part of a payload, or None if it names no session."""
-    event: Fields = {
-        name: payload[name][:MAX_TEXT_LENGTH].encode(errors="replace").decode()
-        for name in ALLOWED_TEXT
-        if isinstance(payload.get(name), str)
-    }
-    event["has_background_tasks"] = bool(payload.get("background_tasks"))
+def record(payload: Fields, pid: int, pane: str | None, now: float) -> None:
+    """Add the allowed fields of a hook's payload to its session's file. A payload that names no session is dropped."""
+    about, event = _texts(payload, SESSION_FIELDS), _texts(payload, EVENT_FIELDS)
     # The id becomes a file name.
-    named = "hook_event_name" in event and re.fullmatch(r"[\w-]{1,128}", event.get("session_id", ""), re.ASCII)
-    return event if named else None
+    if "hook_event_name" not in event or not re.fullmatch(r"[\w-]{1,128}", about.get("session_id", ""), re.ASCII):
+        return
+    if isinstance(tasks := payload.get("background_tasks"), list):
+        event["background_tasks"] = sorted({_texts(task, ["type"]).get("type", "") for task in tasks})
+    if event["hook_event_name"] == "Notification":
+        event["tool_name"] = _texts(payload.get("details"), ["type"]).get("type")
+    detail = _detail(payload.get("tool_input") or payload.get("details"))
+    is_request = event["hook_event_name"] in REQUEST_EVENTS
+    event |= {"at": now, "has_detail": bool(detail), "detail": detail if is_request else None}
 
-
-def record(event: Fields, pid: int, pane: str | None, now: float) -> None:
-    """Apply an allowed event to its session's file."""
     os.makedirs(folder(), mode=0o700, exist_ok=True)
-    path = _path(event["session_id"])
-    lock = os.open(folder(), os.O_RDONLY)
+    path, lock = _path(about["session_id"]), os.open(folder(), os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)  # hooks run side by side
         session = _load(path)
         if not session or session["pid"] != pid:
-            session = {"pid": pid, "cwd": event.get("cwd"), "state": "unknown", "since": now, "waits": {}}
-        session.update(session_id=event["session_id"], transcript_path=event.get("transcript_path"), pane=pane)
-        _advance(session, event, now)
+            session = dict.fromkeys(SESSION_FIELDS) | about | {"pid": pid, "pid_namespace": pid_namespace()}
+        if "agent_id" not in event:
+            session["transcript_path"] = about.get("transcript_path")
+        kept = [old for old in session.get("events", []) if not _is_outdated(old, event, detail)]
+        session |= {"events": [*kept, event][-MAX_EVENTS:], "pane": pane, "heard_at": now}
         with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            json.dump(session | {"heard_at": now, "pid_namespace": pid_namespace()}, file)
+            file.write(json.dumps(session))
         os.replace(f"{path}.new", path)
     finally:
         os.close(lock)
 
 
 def sessions() -> list[Fields]:
-    """Every session that hooks have told of and that has not been cleared away."""
+    """Return every session that hooks have told of and that has not been cleared away."""
     try:
         names = os.listdir(folder())
     except OSError:
@@ -102,11 +79,31 @@ def sessions() -> list[Fields]:
 
 
 def remove(session: Fields) -> None:
-    """Unless a hook has told of it since, as when it is resumed."""
+    """Clear a session away, unless a hook has told of it since, as when it is resumed."""
     path = _path(session["session_id"])
     with suppress(FileNotFoundError):
         if _load(path) == session:
             os.unlink(path)
+
+
+def _texts(fields: object, names: Any) -> Fields:
+    """Return those of the named fields that are text, in a form that SQLite can hold."""
+    found = {name: fields.get(name) for name in names} if isinstance(fields, dict) else {}
+    texts = {name: value[:MAX_FIELD_LENGTH] for name, value in found.items() if isinstance(value, str)}
+    return {name: text.encode(errors="replace").decode() for name, text in texts.items()}
+
+
+def _detail(call: object) -> str | None:
+    match call:
+        case {"questions": [first, *_]}:
+            call = first
+    return next((text[:MAX_DETAIL_LENGTH] for text in _texts(call, DETAIL_FIELDS).values()), None)
+
+
+def _is_outdated(old: Fields, new: Fields, detail: str | None) -> bool:
+    """Return whether a new event replaces an old one: a request gives way to its result, any other to its like."""
+    same_in = ("agent_id",) if old["detail"] else EVENT_FIELDS
+    return old["detail"] in (None, detail) and all(old.get(name) == new.get(name) for name in same_in)
 
 
 def _path(session_id: str) -> str:
@@ -119,50 +116,3 @@ def _load(path: str) -> Fields | None:
         if isinstance(session, dict) and session.keys() >= SAVED_FIELDS:
             return session
     return None
-
-
-def _advance(session: Fields, event: Fields, now: float) -> None:
-    """`state` is that of the main conversation. `waits` holds what it, or each subagent, has asked of the person."""
-    name = event["hook_event_name"]
-    if session["state"] == "ended" and name != "SessionStart":
-        return  # hooks run in the background, so one can finish after a later one
-    was_waiting = bool(session["waits"])
-    _track_waits(session["waits"], event, now)
-    state = _state_after(event) or session["state"]
-    if state != session["state"] or (was_waiting and not session["waits"]):
-        session.update(state=state, since=now)
-
-
-def _state_after(event: Fields) -> str | None:
-    name = event["hook_event_name"]
-    if "agent_id" in event:
-        return None
-    if name in ("UserPromptSubmit", "PreToolUse", "PostToolBatch", *TOOL_RESULTS):
-        return "busy"
-    if name in ("Stop", "StopFailure"):
-        return "background" if event["has_background_tasks"] else "idle"
-    if name == "SessionStart" and event.get("source") != "compact":
-        return "idle"
-    return "ended" if name == "SessionEnd" else None
-
-
-def _track_waits(waits: Fields, event: Fields, now: float) -> None:
-    name, asker, tool = event["hook_event_name"], event.get("agent_id", MAIN), event.get("tool_name")
-    notification = event.get("notification_type", "")
-    if name == "PermissionRequest":
-        waits[asker] = {"for": "answer" if tool == "AskUserQuestion" else "permission", "tool": tool, "since": now}
-    elif name == "Elicitation":
-        waits[asker] = {"for": "answer", "tool": None, "since": now}
-    elif notification in WAIT_NOTIFICATIONS:
-        if not waits:  # or else it only repeats a request, some seconds late
-            waits[asker] = {"for": WAIT_NOTIFICATIONS[notification], "tool": None, "since": now}
-    elif name in TOOL_RESULTS:
-        # Calls run in parallel, and another tool's result answers nothing.
-        if asker in waits and waits[asker]["tool"] in (tool, None):
-            del waits[asker]
-    elif name in ("PostToolBatch", "ElicitationResult", "SubagentStop") or notification == "agent_completed":
-        waits.pop(asker, None)
-    elif _state_after(event) == "background":
-        waits.pop(MAIN, None)
-    elif name != "PreToolUse" and _state_after(event):
-        waits.clear()

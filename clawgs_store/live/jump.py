@@ -5,13 +5,13 @@ import sqlite3
 
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live.board import Row, live_sessions
-from clawgs_store.live.panes import locate
+from clawgs_store.live.panes import Panes
 from clawgs_store.reports.session_ids import resolve
 from clawgs_store.system import tmux
 
 
 def pane_of(db: sqlite3.Connection, prefix: str) -> tuple[Row, tmux.Pane]:
-    """The running session whose id starts with `prefix`, and its pane."""
+    """Return the running session whose id starts with `prefix`, and its pane."""
     rows = [row for row in live_sessions(db) if prefix and row["session_id"].startswith(prefix)]
     rows = [row for row in rows if row["session_id"] == prefix] or rows
     ids = sorted({row["session_id"] for row in rows})
@@ -23,12 +23,12 @@ def pane_of(db: sqlite3.Connection, prefix: str) -> tuple[Row, tmux.Pane]:
     if placed := _placed(rows):
         return placed[0]
     if not rows[0]["pid"]:
-        raise ClawgsError(f"{ids[0]} runs in one of several processes in {rows[0]['cwd']} that cannot be told apart.")
+        raise ClawgsError(f"{ids[0]} is running in {rows[0]['cwd']}, but no one terminal is known to show it.")
     raise ClawgsError(f"{ids[0]} is running as process {rows[0]['pid']}, but not in a pane of this tmux server.")
 
 
 def longest_waiting(db: sqlite3.Connection) -> tuple[Row, tmux.Pane]:
-    """From the pane of one that waits, it is the next in line, so that repeating it visits them all."""
+    """Return the session that has waited longest, and its pane. From a waiting one's pane, return the next in line."""
     waiting = [row for row in live_sessions(db) if row["state"] in ("needs_input", "idle")]
     if not waiting:
         raise ClawgsError("no agent is waiting.")
@@ -41,5 +41,5 @@ def longest_waiting(db: sqlite3.Connection) -> tuple[Row, tmux.Pane]:
 
 
 def _placed(rows: list[Row]) -> list[tuple[Row, tmux.Pane]]:
-    panes = tmux.list_panes()
-    return [(row, place[0]) for row in rows if row["pid"] and (place := locate(row["pid"], row["pane"], panes))]
+    panes = Panes(tmux.list_panes())
+    return [(row, pane) for row in rows if row["pid"] and (pane := panes.of_process(row["pid"], row["pane"]))]

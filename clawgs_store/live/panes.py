@@ -1,72 +1,66 @@
-"""Which agent, and which of its sessions, runs in each tmux pane."""
+"""Which tmux pane each process runs in."""
 
-import os
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
-from clawgs_store.agents import AGENTS
-from clawgs_store.live import claude, finder, pairing, processes
-from clawgs_store.live.running import Running
-from clawgs_store.system.tmux import Pane
+from clawgs_store.agents.live import Running
+from clawgs_store.system import processes, tmux
+
+# The lengths, in letters and digits, of the words that tie a screen to a conversation.
+SHORTEST_QUOTE, LONGEST_QUOTE = 12, 40
 
 
-class PaneAgents:
-    """Needs no store. Keep one between scans, so that a half-written registry entry costs no pane its session."""
+class Panes:
+    """The panes at one moment. Unless they are given, tmux is asked on first need, and may be missing."""
 
-    def __init__(self) -> None:
-        self._claude = claude.ClaudeSessions()
-        self._owners: finder.Owners = {}
+    def __init__(self, listed: Sequence[tmux.Pane] | None = None) -> None:
+        self._listed = listed
+        self._screens: dict[str, str] = {}
 
-    def find(self, panes: Sequence[Pane]) -> dict[str, Running]:
-        """The agent of each pane that has one, by pane id.
+    @cached_property
+    def _by_pid(self) -> dict[int, tmux.Pane]:
+        with suppress(tmux.TmuxError):
+            panes = tmux.list_panes() if self._listed is None else self._listed
+            return {pane.pid: pane for pane in panes if not pane.dead}
+        return {}
 
-        With a `session_id`, a missing `transcript_path` means that the file is not there yet: do not look for one by
-        folder. Without one, only the agent and its `cwd` are known.
+    def of_process(self, pid: int, claimed: str | None = None) -> tmux.Pane | None:
+        """Return the pane that a process runs in.
+
+        `claimed` is the pane id that the agent reported. It does not say on which tmux server, so the tree goes first.
         """
-        roots = {name: agent.roots(os.environ) for name, agent in AGENTS.items()}
-        in_use = [name for name in roots if any(map(os.path.isdir, roots[name]))]
-        # A new finder, since a pane's shell may have become an agent by `exec`.
-        running = finder.Finder(self._claude).find(roots, in_use, _sessions_on_disk, self._owners)
-        by_pane = _foremost_by_pane(running, panes)
-        for one in by_pane.values():
-            if one.agent == claude.AGENT and one.session_id and not os.path.exists(one.transcript_path or ""):
-                one.transcript_path = claude.transcript_of(one.session_id, roots[one.agent])
-        return by_pane
+        lineage = processes.lineage(pid) if self._by_pid else {}
+        pane = next((self._by_pid[ancestor] for ancestor in lineage if ancestor in self._by_pid), None)
+        if pane or any(name.startswith("tmux") for name in lineage.values()):
+            return pane
+        return next((pane for pane in self._by_pid.values() if pane.id == claimed), None)
+
+    def foremost(self, running: Iterable[Running]) -> dict[tmux.Pane, Running]:
+        """Return the agent that the person sees in each pane: not a suspended one, nor one that another started."""
+        placed = []
+        for one in running:
+            if one.pid and (pane := self.of_process(one.pid, one.pane)):
+                lineage = list(processes.lineage(one.pid))
+                depth = lineage.index(pane.pid) if pane.pid in lineage else math.inf
+                placed.append(((processes.is_suspended(one.pid), depth, -one.pid), pane, one))
+        return {pane: one for _, pane, one in sorted(placed, key=lambda entry: entry[0], reverse=True)}
+
+    def shows(self, pane: tmux.Pane, messages: Sequence[str]) -> bool:
+        """Return whether a pane shows the end of a conversation."""
+        if pane.id not in self._screens:
+            with suppress(tmux.TmuxError):
+                self._screens[pane.id] = letters(tmux.run("capture-pane", "-p", "-J", "-t", pane.id))
+        quotes: list[str] = []
+        for message in reversed(messages):
+            quotes.append(letters(message)[-LONGEST_QUOTE:])
+            if len("".join(quotes)) >= SHORTEST_QUOTE:
+                return all(quote in self._screens.get(pane.id, "") for quote in quotes)
+        return False
 
 
-def _sessions_on_disk(group: Sequence[processes.AgentProcess], roots: Sequence[str]) -> list[pairing.Session]:
-    agent = AGENTS[group[0].agent]
-    is_main = {path: True for _, path in finder.open_transcripts(group, roots)}
-    for root in roots:
-        is_main |= {os.path.realpath(found.path): found.is_main for found in agent.candidates(root, [group[0].cwd])}
-    sessions = []
-    for path in filter(is_main.get, is_main):
-        with suppress(OSError):
-            if session_id := finder.session_named_by(path, agent.name, roots):
-                written = os.path.getmtime(path)
-                sessions.append(pairing.Session(session_id, path, pairing.creation_time(session_id, 0), written))
-    return sessions
-
-
-def _foremost_by_pane(running: Sequence[Running], panes: Sequence[Pane]) -> dict[str, Running]:
-    """Where a pane holds several, the one that the person sees: not a suspended one, nor one that another started."""
-    placed = []
-    for one in running:
-        if one.pid and (place := locate(one.pid, one.pane, panes)):
-            placed.append((processes.is_suspended(one.pid), place[1], -one.pid, place[0].id, one))
-    return {pane_id: one for *_, pane_id, one in sorted(placed, key=lambda entry: entry[:3], reverse=True)}
-
-
-def locate(pid: int, claimed: str | None, panes: Sequence[Pane]) -> tuple[Pane, float] | None:
-    """The pane that a process runs in, and how far below the pane's own process it is.
-
-    `claimed` is the pane id that the agent reported. It does not say on which tmux server, so the tree goes first.
-    """
-    lineage = processes.lineage(pid)
-    by_pid = {pane.pid: pane for pane in panes if not pane.dead}
-    for depth, ancestor in enumerate(lineage):
-        if ancestor in by_pid:
-            return by_pid[ancestor], depth
-    if any(name.startswith("tmux") for name in lineage.values()):
-        return None
-    return next(((pane, float("inf")) for pane in by_pid.values() if pane.id == claimed), None)
+def letters(text: str) -> str:
+    """Return the letters and digits of a text. A screen wraps lines, draws boxes around them and renders Markdown."""
+    return re.sub(r"[\W_]+", "", text)

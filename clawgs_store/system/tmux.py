@@ -1,12 +1,15 @@
 """Talking to tmux."""
 
 import os
+import shutil
 import subprocess
 from typing import NamedTuple
 
 from clawgs_store.errors import ClawgsError
 
 TIME_LIMIT_SECONDS = 5
+# launchd gives a service a PATH without the folders of Homebrew and MacPorts.
+PACKAGE_FOLDERS = "/opt/homebrew/bin:/usr/local/bin:/opt/local/bin:/home/linuxbrew/.linuxbrew/bin"
 NO_SERVER_MESSAGES = (
     "no server running",
     "error connecting to",
@@ -49,9 +52,15 @@ class Pane(NamedTuple):
     title: str = ""
 
 
+def program() -> str:
+    """Return the tmux to run: $CLAWGS_TMUX_BIN, else the one on the PATH, else the one that a package manager has."""
+    named = os.environ.get("CLAWGS_TMUX_BIN")
+    return named or shutil.which("tmux") or shutil.which("tmux", path=PACKAGE_FOLDERS) or "tmux"
+
+
 def run(*args: str, socket: str | None = None) -> str:
-    """The output of a tmux command, on the server at `socket` or else the one that tmux picks."""
-    binary = os.environ.get("CLAWGS_TMUX_BIN") or "tmux"
+    """Return the output of a tmux command, on the server at `socket` or else the one that tmux picks."""
+    binary = program()
     # Without -u, tmux in the C locale prints `_` for all that is not ASCII.
     command = [binary, "-u", *(("-S", socket) if socket else ()), *args]
     try:
@@ -75,7 +84,7 @@ def run(*args: str, socket: str | None = None) -> str:
 
 
 def list_panes(socket: str | None = None) -> list[Pane]:
-    """Every pane once, dead ones included. With no server there are none."""
+    """Return every pane once, dead ones included. With no server there are none."""
     # Names and paths may hold any character, and some tmux releases escape control characters.
     separator = f"<{os.urandom(6).hex()}>"
     layout = "".join(f"#{{{name}}}{separator}" for name in PANE_FORMATS)
@@ -102,6 +111,6 @@ def focus(pane_id: str, socket: str | None = None) -> bool:
 
 
 def shown_pane() -> str | None:
-    """The pane in front of the terminal that was last used, if one is attached."""
+    """Return the pane in front of the terminal that was last used, if one is attached."""
     clients = [line.split() for line in run("list-clients", "-F", "#{client_activity} #{pane_id}").splitlines()]
     return max(clients)[-1] if clients else None

@@ -9,12 +9,15 @@ SELECT
     coalesce(s.project, r.cwd) AS project,
     s.title,
     -- One look-up each. For a join, SQLite would first work the view out for every transcript.
-    (SELECT current_tool FROM snapshots WHERE transcript_id = r.transcript_id AND r.state != 'idle') AS current_tool,
+    CASE r.state WHEN 'idle' THEN NULL WHEN 'needs_input' THEN r.asked_tool
+        ELSE (SELECT current_tool FROM snapshots WHERE transcript_id = r.transcript_id)
+    END AS current_tool,
+    CASE r.state WHEN 'idle' THEN NULL WHEN 'needs_input' THEN r.asked_detail
+        ELSE (SELECT current_tool_detail FROM snapshots WHERE transcript_id = r.transcript_id)
+    END AS current_tool_detail,
     (
-        SELECT current_tool_detail FROM snapshots WHERE transcript_id = r.transcript_id AND r.state != 'idle'
-    ) AS current_tool_detail,
-    (
-        SELECT awaiting_user_text FROM snapshots WHERE transcript_id = r.transcript_id AND r.state != 'busy'
+        SELECT awaiting_user_text FROM snapshots
+        WHERE transcript_id = r.transcript_id AND r.state != 'busy' AND (r.state != 'needs_input' OR phase = 'question')
     ) AS awaiting_user_text,
     (SELECT token_count FROM snapshots WHERE transcript_id = r.transcript_id) AS token_count,
     r.cues,
@@ -23,7 +26,8 @@ SELECT
     r.cwd,
     s.git_branch,
     r.source,
-    r.checked_at
+    r.checked_at,
+    r.is_inferred
 FROM running_agents AS r
 LEFT JOIN sessions AS s USING (session_id)
 ORDER BY CASE r.state WHEN 'needs_input' THEN 0 WHEN 'idle' THEN 1 WHEN 'unknown' THEN 2 ELSE 3 END, r.since;

@@ -1,16 +1,14 @@
 """The config, and making houses and workers."""
 
-import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from clawgs_store.crew import jsonc, scaffold
+from clawgs_store.crew import scaffold
 from clawgs_store.crew.house import House
 from clawgs_store.errors import ClawgsError
+from clawgs_store.utils import jsonc
 
 COMMENTED = """\
 // My house: "workers": []
@@ -58,21 +56,6 @@ def test_create_only_adds_to_the_config(crew, text):
     assert after.count("\r") in (0, after.count("\n"))
     assert crew.config.stat().st_mode & 0o777 == 0o640
     assert [(w.title, w.cwd) for w in house.workers] == [("old", "homes/old"), ("docs-clawa", "clawas/docs-clawa")]
-
-
-NOISE = st.lists(st.sampled_from([" ", "\n", "\r\n", "\t", '// ], "x\n', "/* ,] // */"]), max_size=3).map("".join)
-
-
-@given(st.lists(st.text('a"\\/*,]é')), st.booleans(), st.data())
-def test_an_item_is_appended_wherever_comments_and_commas_are(items, trailing_comma, data):
-    array = [token for item in items for token in (json.dumps(item), ",")][: None if trailing_comma else -1]
-    tokens = ["{", '"b"', ":", "[", "]", ",", '"a"', ":", "{", '"b"', ":", "[", *array, "]", ",", "}", "}", ""]
-    text = "".join(data.draw(NOISE) + token for token in tokens)
-
-    after = jsonc.append(text, ("a", "b"), {"new": "//"})
-
-    assert jsonc.loads(after) == {"b": [], "a": {"b": [*items, {"new": "//"}]}}
-    assert is_subsequence(text, after)
 
 
 @pytest.mark.parametrize(

@@ -250,9 +250,8 @@ def test_watchers_are_seen_until_the_last_is_killed(box):
 
 
 def test_hooks_that_are_whole_partial_or_unreadable(box):
-    hook_settings.install()
+    path = hook_settings.install("claude").path
     assert findings()["hooks"].status == "ok"
-    path = hook_settings.settings_path()
     settings = json.loads(path.read_text())
     del settings["hooks"]["SessionEnd"]
     path.write_text(json.dumps(settings))

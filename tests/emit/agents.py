@@ -3,7 +3,7 @@
 import json
 import time
 
-from clawgs_store.live.processes import start_tick
+from clawgs_store.system.processes import start_tick
 
 
 def register(box, pid, transcript):

@@ -14,11 +14,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from clawgs_store.emit import notify, tmux_loop, wakeups
 from clawgs_store.emit import panes as pane_scan
-from clawgs_store.emit import tmux_loop, wakeups
 from clawgs_store.emit.protocol import Instant
 from clawgs_store.errors import ClawgsError
-from clawgs_store.live import notify
 from clawgs_store.system.shipped import shipped_path
 from emit.agents import register
 from emit.protocol import BUSY_SCREEN, checked, read_message, thoughts

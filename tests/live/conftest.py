@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 import pytest
 
 from clawgs_store.ingest.opening import open_current
-from clawgs_store.live import hook_state, processes
+from clawgs_store.live import hook_state
 from clawgs_store.live.board import Board, live_sessions
-from clawgs_store.system import tmux
+from clawgs_store.system import processes, tmux
 from sandbox import OUTER_PATH, eventually
 from transcripts import write
 
@@ -67,8 +67,8 @@ class Agents:
 
     def hook(self, pid, transcript, name, at=None, **fields):
         payload = {"session_id": transcript.id, "transcript_path": str(self.box.home / transcript.path)}
-        event = hook_state.allowed(payload | {"hook_event_name": name, "cwd": transcript.cwd} | fields)
-        hook_state.record(event, pid, None, at or time.time())
+        payload |= {"hook_event_name": name, "cwd": transcript.cwd}
+        hook_state.record(payload | fields, pid, None, at or time.time())
 
     def rows(self):
         with closing(open_current()) as db:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from clawgs_store.live import hook, hook_state, notify
+from clawgs_store.emit import notify
+from clawgs_store.live import hook_state
 from sandbox import CLAWGS
 
 STOP = {"hook_event_name": "Stop", "session_id": "s1", "cwd": "/src/my shop/", "transcript_path": "/t/s1.jsonl"}
@@ -75,15 +76,15 @@ def test_another_users_socket_is_told_nothing(daemon, monkeypatch):
     ],
 )
 def test_the_tag_is_short_and_plain(payload, tag):
-    assert hook.tag(payload) == tag
+    assert notify.hook_tag(payload) == tag
 
 
 def test_a_hook_imports_nothing_slow(box):
     script = "import sys; from clawgs_store.__main__ import main; main(); print(*sys.modules)"
     command = [sys.executable, "-c", script, "claude-hook-notify"]
     loaded = subprocess.run(command, input=json.dumps(STOP), capture_output=True, text=True).stdout.split()
-    assert "clawgs_store.live.hook" in loaded
-    assert not {"click", "sqlite3", "msgspec", "typing", "socket", "subprocess"} & set(loaded)
+    assert "clawgs_store.cli.hook" in loaded
+    assert not {"click", "sqlite3", "msgspec", "typing", "socket", "subprocess", "psutil"} & set(loaded)
 
 
 def test_hooks_that_run_side_by_side_lose_nothing(box):
@@ -92,19 +93,19 @@ def test_hooks_that_run_side_by_side_lose_nothing(box):
         process.stdin.write(json.dumps(STOP | {"hook_event_name": "Elicitation", "agent_id": f"a{number}"}).encode())
         process.stdin.close()
     assert [process.wait() for process in hooks] == [0] * 6
-    assert len(hook_state.sessions()[0]["waits"]) == 6
+    assert len(hook_state.sessions()[0]["events"]) == 6
     assert os.listdir(Path(hook_state.folder())) == ["s1.json"]
 
 
 @pytest.mark.parametrize("order", ["as Claude Code writes it", "sorted", "nested first"])
 def test_a_payload_of_megabytes_tells_the_same_as_a_small_one(box, order):
-    payload = STOP | {"agent_id": "a1", "hook_event_name": "PermissionRequest", "tool_name": "Write"}
+    payload = STOP | {"hook_event_name": "PermissionRequest", "tool_name": "Write"}
     payload |= {"tool_input": {"content": 'SECRET, "prompt": ' * 200_000}}
     if order == "nested first":
         payload = {"effort": {"level": 1, "prompt": "SECRET"}} | payload
     box.run("claude-hook-notify", input=json.dumps(payload, sort_keys=order == "sorted"))
     (session,) = hook_state.sessions()
-    assert (session["transcript_path"], session["waits"]["a1"]["tool"]) == ("/t/s1.jsonl", "Write")
+    assert (session["transcript_path"], session["events"][0]["tool_name"]) == ("/t/s1.jsonl", "Write")
     assert "SECRET" not in str(session)
 
 
@@ -112,4 +113,21 @@ def test_the_bulk_of_a_large_payload_is_drained_and_not_parsed(box):
     process = box.start("claude-hook-notify")
     process.stdin.write(json.dumps(STOP).encode()[:-1] + b', "tool_response": ' + b"[" * 3_000_000)
     process.stdin.close()
-    assert (process.wait(), [session["state"] for session in hook_state.sessions()]) == (0, ["idle"])
+    assert (process.wait(), [session["session_id"] for session in hook_state.sessions()]) == (0, ["s1"])
+
+
+def test_a_command_is_kept_only_from_its_request_to_its_result(box):
+    call = STOP | {"tool_name": "Bash", "tool_input": {"command": "make deploy", "description": "SECRET"}}
+    box.run("claude-hook-notify", input=json.dumps(call | {"hook_event_name": "PermissionRequest"}))
+    assert "make deploy" in str(hook_state.sessions())
+    assert "SECRET" not in str(hook_state.sessions())
+    box.run("claude-hook-notify", input=json.dumps(call | {"hook_event_name": "PostToolUse"}))
+    assert "make deploy" not in str(hook_state.sessions())
+
+
+def test_a_long_turn_does_not_push_its_start_out_of_the_file():
+    hook_state.record(STOP | {"hook_event_name": "UserPromptSubmit"}, 1, None, 0)
+    for step in range(200):
+        result = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": f"make {step}"}}
+        hook_state.record(STOP | result, 1, None, step)
+    assert [event["at"] for event in hook_state.sessions()[0]["events"]] == [0, 199]

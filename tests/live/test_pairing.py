@@ -1,5 +1,5 @@
 from clawgs_store.live.pairing import Session, creation_time, pair
-from clawgs_store.live.processes import AgentProcess
+from clawgs_store.live.scanner import AgentProcess
 
 
 def process(pid, started, args=(), open_files=()):
@@ -11,7 +11,7 @@ def session(name, created, last_active):
 
 
 def paired(processes, *sessions):
-    by_pid, untied = pair(processes, sessions)
+    by_pid, untied, _ = pair(processes, sessions)
     return {pid: one.id for pid, one in by_pid.items()}, [one.id for one in untied]
 
 
@@ -62,3 +62,16 @@ def test_only_a_version_7_id_gives_a_time():
     assert creation_time("018bcfe5-6800-7000-8000-000000000000", 5) == 1_700_000_000
     assert creation_time("018bcfe5-6800-4000-8000-000000000000", 5) == 5
     assert creation_time("my-own-choice-7", 5) == 5
+
+
+def test_a_title_outweighs_times_and_arguments_and_only_times_are_inferred():
+    titled = process(1, 100, ("resume", "a"))._replace(sessions_in_title={"new"})
+    sessions = session("a", 0, 400), session("b", 201, 500), session("new", 600, 800)
+    assert paired([titled, process(2, 200)], *sessions) == ({1: "new", 2: "b"}, [])
+    assert pair([titled, process(2, 200)], sessions).inferred == {2}
+
+
+def test_a_name_that_two_recent_sessions_have_is_no_evidence():
+    titled = process(1, 100)._replace(sessions_in_title={"old", "a", "b"})
+    assert pair([titled], [session("old", 0, 50), session("a", 101, 400)]).inferred == set()
+    assert pair([titled], [session("a", 101, 400), session("b", 500, 600)]).inferred == {1}

@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 
-from clawgs_store.live.panes import PaneAgents
+from clawgs_store.live.finder import PaneAgents
+from clawgs_store.live.panes import Panes
 from clawgs_store.system import tmux
 from sandbox import CLAWGS, eventually
 from transcripts import Claude, Codex, Gemini, write
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("tmux_server")
 
 
 def ties(finder=None):
-    found = (finder or PaneAgents()).find(tmux.list_panes())
+    found = (finder or PaneAgents()).find(Panes())
     return {pane: (one.agent, one.transcript_path) for pane, one in found.items()}
 
 
@@ -130,3 +131,13 @@ def test_two_geminis_in_one_folder_get_the_sessions_that_they_resume(agents, box
     assert {row["pane"]: row["session_id"] for row in agents.rows()} == dict(
         zip(expected, (Gemini(1).id, Gemini(2).id), strict=True)
     )
+
+
+def test_tmux_is_found_where_homebrew_puts_it_when_the_path_lacks_it(agents, box, monkeypatch):
+    pane, pid = agents.start_in_pane("claude")
+    agents.register(pid, "s1")
+    monkeypatch.setattr(tmux, "PACKAGE_FOLDERS", f"/nowhere:{os.path.dirname(box.env['CLAWGS_TMUX_BIN'])}")
+    with monkeypatch.context() as launchd:
+        launchd.delenv("CLAWGS_TMUX_BIN")
+        launchd.setenv("PATH", str(box.home))
+        assert [row["pane"] for row in agents.rows()] == [pane]

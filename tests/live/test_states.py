@@ -2,11 +2,14 @@ import json
 import os
 import sys
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from clawgs_store.live import claude, hook_state
+from clawgs_store.agents.claude.live import ClaudeLive
+from clawgs_store.live import hook_state, hooked
+from clawgs_store.system import processes
 from clawgs_store.utils import times
 from sandbox import eventually
 from transcripts import Claude, Codex, Gemini, write
@@ -22,6 +25,8 @@ PERMISSION, ANSWER = ("needs_input", "permission"), ("needs_input", "answer")
         ({"status": "idle"}, IDLE),
         ({"status": "waiting", "waitingFor": "permission prompt"}, PERMISSION),
         ({"status": "needs_input", "waitingFor": "input needed"}, ANSWER),
+        ({"status": "shell"}, IDLE),
+        ({"status": "waiting", "waitingFor": "dialog open"}, IDLE),
         ({"status": "dreaming"}, UNKNOWN),
         ({"status": "idle", "procStart": None}, IDLE),
     ],
@@ -62,9 +67,9 @@ def test_only_plain_entries_are_opened_and_a_half_written_one_keeps_its_last_sta
     os.mkfifo(entry.with_name("1.json"))
     entry.with_name("99999999.json").symlink_to(key)
     entry.with_name("3.json").write_text('{"pid": 1e99, "sessionId": []}')
-    sessions = claude.ClaudeSessions()
+    sessions = ClaudeLive()
     for _ in range(2):
-        assert [one.session_id for one in sessions.running([str(box.home / ".claude")])] == ["s1"]
+        assert [one.session_id for one in sessions.registered([str(box.home / ".claude")])] == ["s1"]
         assert list(sessions.entries) == [str(entry)]
         entry.write_text('{"pid": ')
 
@@ -79,6 +84,7 @@ ASK_BASH = ("PermissionRequest", {"tool_name": "Bash"})
         ([("Stop", {})], IDLE),
         ([("StopFailure", {})], IDLE),
         ([("Stop", {"background_tasks": [{}]})], BUSY),
+        ([("Stop", {"background_tasks": [{"type": "shell"}]})], IDLE),
         ([("SessionStart", {"source": "compact"})], BUSY),
         ([("Stop", {}), ("SubagentStop", {"agent_id": "a"})], IDLE),
         ([("Stop", {}), ("Notification", {"notification_type": "idle_prompt"})], IDLE),
@@ -99,7 +105,7 @@ def test_hooks_give_the_state_without_a_registry(agents, box, events, state):
     transcript = agents.transcript(Claude, 1)
     for name, fields in [("SessionStart", {}), ("UserPromptSubmit", {}), *events]:
         agents.hook(os.getpid(), transcript, name, **fields)
-    running = claude.ClaudeSessions().running([str(box.home / ".claude")])
+    running = hooked.running({"claude": [str(box.home / ".claude")]})
     assert [(one.state, one.waiting_for) for one in running] == ([state] if state else [])
 
 
@@ -217,7 +223,7 @@ def test_a_session_that_ends_is_stored_with_its_subagents_and_those_killed_befor
     killed.wait()
     process = agents.start("claude")
     payload = {"hook_event_name": "SessionEnd", "session_id": ending.id, "transcript_path": str(box.home / ending.path)}
-    box.run("claude-hook-notify", input=json.dumps(payload), env={"CLAUDE_PID": str(process.pid)})
+    box.run("claude-hook-notify", "--pid", process.pid, input=json.dumps(payload))
     ending.say("Last words").save(box.home)
     process.kill()
     eventually(lambda: [session["session_id"] for session in hook_state.sessions()] == [still_running.id])
@@ -257,3 +263,30 @@ def test_an_agent_with_no_session_under_our_roots_has_neither_its_folder_nor_its
     monkeypatch.setattr(psutil.Process, "open_files", lambda process: looked_into.add(process.pid) or [])
     monkeypatch.delattr(psutil.Process, "environ")
     assert [row["pid"] for row in agents.rows()] == list(looked_into) == [pids["codex"]]
+
+
+@pytest.mark.parametrize("error", [SystemError("returned a result with an exception set"), OSError(22, "Invalid")])
+@pytest.mark.parametrize("method", ["cmdline", "cwd", "open_files", "children", "name", "create_time"])
+def test_a_process_that_macos_will_not_describe_hides_no_other(agents, box, monkeypatch, method, error):
+    odd, real = agents.start("codex", "--cd", "/").pid, getattr(psutil.Process, method)
+    pid = agents.start("codex").pid
+    agents.transcript(Codex, 1).user("Build").call("exec_command", {"cmd": "make"}).save(box.home)
+
+    def fail(process, *args, **options):
+        if process.pid == odd or method in ("open_files", "children"):
+            raise error
+        return real(process, *args, **options)
+
+    monkeypatch.setattr(psutil.Process, method, fail)
+    assert [row["pid"] for row in agents.rows()] == [pid]
+
+
+def test_an_agent_outlives_a_move_of_the_boot_time_on_macos(agents, monkeypatch):
+    pid = agents.start("claude").pid
+    agents.register(pid, "s1", procStart=None)
+    agents.hook(agents.start("claude").pid, agents.transcript(Claude, 1), "Stop")
+    started, backend = time.time(), type(psutil.Process(pid)._proc)
+    monkeypatch.setattr(backend, "create_time", lambda _, monotonic=False: started + (0 if monotonic else 40))
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
+    assert psutil.Process(pid).create_time() == started + 40
+    assert agents.states() == [IDLE, BUSY]

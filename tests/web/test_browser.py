@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from clawgs_store.demo.transcripts import Claude, append, session_id, write
-from clawgs_store.live import processes
+from clawgs_store.system import processes
 from served import HOSTILE, LONG_TURNS, now
 
 CART, LONG, TRAPPED = (f"/session/{session_id(number)}" for number in (1, 2, 3))

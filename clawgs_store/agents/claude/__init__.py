@@ -19,6 +19,8 @@ class Claude(Agent):
     title = "Claude Code"
     parts = ("projects", HISTORY, PASTES)
     process_names = ("claude",)
+    live_class = "clawgs_store.agents.claude.live:ClaudeLive"
+    hooks_class = "clawgs_store.agents.claude.hooks:ClaudeHooks"
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
     resumed_with = ("claude", "--resume", "{id}")
 

@@ -19,6 +19,8 @@ class Codex(Agent):
     title = "Codex"
     parts = ("sessions", "archived_sessions", TITLES)
     process_names = ("codex",)
+    live_class = "clawgs_store.agents.codex.live:CodexLive"
+    hooks_class = "clawgs_store.agents.codex.hooks:CodexHooks"
     reader_class = "clawgs_store.agents.codex.reader:CodexReader"
     resumed_with = ("codex", "resume", "{id}")
 

@@ -21,6 +21,8 @@ class Gemini(Agent):
     title = "Gemini CLI"
     parts = ("tmp", PROJECTS)
     process_names = ("gemini",)
+    live_class = "clawgs_store.agents.gemini.live:GeminiLive"
+    hooks_class = "clawgs_store.agents.gemini.hooks:GeminiHooks"
     reader_class = "clawgs_store.agents.gemini.reader:GeminiReader"
     resumed_with = ("gemini", "--resume", "{id}")
     time_keys = ("timestamp", "lastUpdated")

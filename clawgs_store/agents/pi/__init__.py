@@ -17,6 +17,7 @@ class Pi(Agent):
     parts = ("",)  # A root is a sessions folder itself, since those can be anywhere.
     asks_approval = False
     process_names = ("pi",)
+    live_class = "clawgs_store.agents.pi.live:PiLive"
     reader_class = "clawgs_store.agents.pi.reader:PiReader"
     # Given the id of a session from another folder, Pi offers a fork instead.
     resumed_with = ("pi", "--session", "{path}")

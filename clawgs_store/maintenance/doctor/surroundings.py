@@ -8,7 +8,7 @@ import sys
 
 from clawgs_store.db.location import SIDE_FILES, side_file_size
 from clawgs_store.errors import ClawgsError
-from clawgs_store.live.hook_settings import hooks_state
+from clawgs_store.live.hook_settings import agents_with_hooks, hooks_state
 from clawgs_store.maintenance.doctor.findings import Finding, Item
 from clawgs_store.system import watchers
 from clawgs_store.system.folders import network_filesystem
@@ -82,7 +82,7 @@ def watcher(path: str) -> Finding:
 
 def hooks() -> Finding:
     try:
-        state = hooks_state()
+        state = hooks_state(agents_with_hooks()[0])
     except (ClawgsError, OSError) as error:
         return Finding("warning", str(error), "Fix Claude Code's settings, then run `clawgs hooks status`.")
     if state.problem:

@@ -3,7 +3,15 @@
 import _socket
 import errno
 import os
+import re
 import stat
+
+TAG_LABELS = {
+    "hook_event_name": "claude-code:",
+    "session_id": "session=",
+    "cwd": "cwd=",
+    "transcript_path": "transcript=",
+}
 
 
 def default_socket_path() -> str:
@@ -33,3 +41,17 @@ def send(path: str, text: str) -> None:
             raise
     finally:
         sender.close()
+
+
+def hook_tag(payload: dict[str, object]) -> str:
+    """Return the datagram for a hook's payload, as clawgs 0.3 words it."""
+    parts = {}
+    for field, label in TAG_LABELS.items():
+        value = payload.get(field)
+        if not isinstance(value, str | None):
+            return "claude-code:unknown"
+        if value and field in ("cwd", "transcript_path"):
+            value = value.rstrip("/").rpartition("/")[2]
+        parts[label] = re.sub(r"[^A-Za-z0-9_.:-]", "_", (value or "").strip()[:64])
+    parts["claude-code:"] = parts["claude-code:"] or "unknown"
+    return " ".join(label + part for label, part in parts.items() if part)
