@@ -1,7 +1,7 @@
 """The one way into the store, for the terminal, the pages and notebooks: plain values in, results and notes out.
 
 A method here only builds its filters, calls a report and adds the notes. The work belongs in `reports/` or `search/`.
-Search, masking and sqlite-utils are imported where they are used, so that `sessions` does not wait for them.
+What is slow to load, such as search and masking, is imported where it is used, so that `sessions` does not wait.
 """
 
 from __future__ import annotations
@@ -191,6 +191,18 @@ class History:
             report = usage.read_usage(self.db, filters, zone, by_day=by_day)
             report.notes += notes.about(self.db, filters, not report.parts)
             return report
+
+    def live(self) -> list[dict[str, Any]]:
+        """List the rows of `live_sessions`, as a watcher or `status` last wrote them."""
+        from clawgs_store.live.board import live_sessions
+
+        return live_sessions(self.db)
+
+    def resume_command(self, session: str) -> str | None:
+        """Word the shell command that reopens a session in its agent, if there is one."""
+        from clawgs_store.maintenance.resume import shell_command
+
+        return shell_command(self.db, self.conversation(session).session)
 
     def export(
         self, session: str, output: AnyPath | BinaryIO, *, view: View = "all", copies: bool = False, **options: Any

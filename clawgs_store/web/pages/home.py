@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clawgs_store.live import board, display
+from clawgs_store.live import display
 from clawgs_store.reports.conversation import version
 from clawgs_store.sources import roots
 from clawgs_store.web.templating import render
@@ -55,5 +55,4 @@ def _stamp(visit: Visit) -> str:
 
 
 def _live(visit: Visit) -> list[dict[str, Any]]:
-    rows = board.live_sessions(visit.history.db)
-    return [row | dict(zip(display.HEADERS, display.cells(row, ""), strict=True)) for row in rows]
+    return [row | dict(zip(display.HEADERS, display.cells(row, ""), strict=True)) for row in visit.history.live()]

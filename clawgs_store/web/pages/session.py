@@ -9,7 +9,6 @@ from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
 from clawgs_store.errors import UnknownEvent
-from clawgs_store.maintenance.resume import shell_command
 from clawgs_store.reports.conversation import Conversation, Event, Page, View, version
 from clawgs_store.search import hits
 from clawgs_store.search.words import Mode, Query
@@ -51,7 +50,7 @@ def session(visit: Visit, prefix: str) -> str:
         visit,
         session=conversation.session,
         origins=conversation.origins(),
-        resume=shell_command(history.db, conversation.session),
+        resume=history.resume_command(conversation.session_id),
         steps=steps_of(conversation, window.events, whole=target),
         window=window,
         view=conversation.view,
