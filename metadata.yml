@@ -262,6 +262,7 @@ databases:
       kin: *internal_table
       originals: *internal_table
       skipped_files: *internal_table
+      removed_sources: *internal_table
       repositories: *internal_table
       pull_request_links: *internal_table
       relative_paths: *internal_table
