@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from textwrap import indent
 
@@ -12,17 +10,19 @@ import click
 
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import note, print_json, print_table, styled, warn
-from clawgs_store.crew import control, launch, panes, scaffold, windows
+from clawgs_store.crew import control, launch, main_session, panes, scaffold, windows
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.history import CrewHistory, follow_and_restore
 from clawgs_store.crew.house import House
 from clawgs_store.crew.monitor import Row, headline, monitor
+from clawgs_store.crew.pulses import listing, scheduler
+from clawgs_store.crew.pulses.definitions import find_pulse
 from clawgs_store.crew.reports import all_reports
+from clawgs_store.crew.watch import Watch
 from clawgs_store.errors import ClawgsError
 from clawgs_store.utils.text import one_line, printable
 from clawgs_store.utils.times import local_time, parse_when
 
-WATCH_SECONDS = 1
 NO_WORKERS = "No workers yet. Add one with `clawgs crew create PURPOSE`."
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
@@ -47,8 +47,12 @@ def _house(db_path: str | None) -> House:
     return House.find(click.get_current_context().meta["house_dir"])
 
 
+def _echo(line: str) -> None:
+    click.echo(printable(line))
+
+
 def _say(worker: Worker, outcome: str) -> None:
-    click.echo(printable(f"{worker.id}: {outcome}"))
+    _echo(f"{worker.id}: {outcome}")
 
 
 def _for_each(workers: Iterable[Worker], act: Callable[[Worker], str]) -> None:
@@ -75,7 +79,7 @@ def _typed(argument: str) -> str:
 def init(ctx: click.Context, folder: str | None) -> None:
     """Start a house in FOLDER, by default this one. Files that are already there are kept."""
     house = scaffold.init_house(Path(folder or ctx.meta["house_dir"] or ".").resolve())
-    click.echo(printable(f"Started a house in {house.root}. Add a worker with `clawgs crew create PURPOSE`."))
+    _echo(f"Started a house in {house.root}. Add a worker with `clawgs crew create PURPOSE`.")
 
 
 @command.command(epilog=examples('create "Watch the release notes"', 'create "Test triage" --no-start'))
@@ -163,10 +167,11 @@ def steer(target: str, message: str, follow_up: bool, sender: str | None, db_pat
 @db_option
 def list_(watch: bool, as_json: bool, db_path: str | None) -> None:
     """Show each worker's slot, state and task."""
-    house, shown = _house(db_path), None
-    history = CrewHistory(warn)
-    while True:
-        if (rows := monitor(house, history)) != shown:
+    watcher, shown = Watch(_house(db_path), warn), None
+    history = CrewHistory(watcher.warn)
+    for house in watcher.rounds():
+        rows = monitor(house, history)
+        if rows != shown:
             if as_json:
                 print_json(row._asdict() for row in rows)
             else:
@@ -175,10 +180,7 @@ def list_(watch: bool, as_json: bool, db_path: str | None) -> None:
             sys.stdout.flush()
         if not watch:
             return
-        time.sleep(WATCH_SECONDS)
         shown = rows
-        with suppress(ClawgsError):  # The config is being edited: keep to the last good one.
-            house = _house(db_path)
 
 
 def _print_monitor(house: House, rows: list[Row]) -> None:
@@ -186,7 +188,7 @@ def _print_monitor(house: House, rows: list[Row]) -> None:
         note(NO_WORKERS)
         return
     print(printable(headline(house, rows)))
-    cells = [(*row[:5], row.error or (row.tool and f"tool {row.tool}")) for row in rows]
+    cells = [(*row[:5], row.detail) for row in rows]
     print_table(("slot", "id", "title", "state", "task", "detail"), cells, keep=("state",))
 
 
@@ -211,6 +213,55 @@ def reports(target: str | None, since: str | None, as_json: bool, db_path: str |
         note("No reports.")
 
 
+@command.group(invoke_without_command=True, epilog=examples("pulses", "pulses --watch", "pulses run weekly-review"))
+@click.option("--watch", is_flag=True, help="Keep running, and fire each Pulse when it is due. This spends tokens.")
+@json_option
+@db_option
+@click.pass_context
+def pulses(ctx: click.Context, watch: bool, as_json: bool, db_path: str | None) -> None:
+    """List the crew's scheduled jobs, with each one's next and last run."""
+    if ctx.invoked_subcommand:
+        return
+    house = _house(db_path)
+    rows = listing.list_pulses(house, CrewHistory(warn), scheduler.current_time())
+    if as_json:
+        print_json(row._asdict() for row in rows)
+    elif rows:
+        print_table(listing.HEADERS, [row.cells() for row in rows], right=["cost"], keep=["id", "next", "last run"])
+    else:
+        note(listing.NO_PULSES)
+    watcher = Watch(house, warn)
+    for error in filter(None, (row.error for row in rows)):
+        watcher.warn(error)
+    for house in watcher.rounds() if watch else ():
+        with watcher.carrying_on():
+            scheduler.fire_due(house, scheduler.current_time(), note, watcher.warn)
+
+
+@pulses.command(epilog=examples("pulses run weekly-review", "pulses run docs:link-check"))
+@click.argument("target", metavar="ID")
+@db_option
+def run(target: str, db_path: str | None) -> None:
+    """Start a Pulse now, in its quiet hours too. ID is its id, OWNER:ID or its title."""
+    house = _house(db_path)
+    scheduler.run_now(house, find_pulse(house, target), _echo)
+
+
+@command.command(hidden=True)
+@click.argument("name", type=click.Choice(list(main_session.COMMANDS)))
+@click.argument("selected")
+def slash(name: str, selected: str) -> None:
+    """Run one of the main session's commands on standard input. Our Pi extension calls this."""
+    main_session.COMMANDS[name](_house(None), _typed("-").strip(), selected, _echo)
+
+
+@command.command(hidden=True)
+@click.option("--autostart", is_flag=True)
+def attend(autostart: bool) -> None:
+    """Feed the main session's monitor, and fire Pulses. Our Pi extension calls this."""
+    main_session.attend(_house(None), autostart)
+
+
 @command.command(hidden=True)
 @click.argument("target")
 def adopt(target: str) -> None:
@@ -223,7 +274,7 @@ def adopt(target: str) -> None:
 @click.argument("pi_args", nargs=-1, metavar="[-- PI_OPTION...]")
 @db_option
 def main(pi_args: tuple[str, ...], db_path: str | None) -> None:
-    """Run the main Pi session here. It can message workers, and their reports wake it."""
+    """Run the main Pi session here. It opens the autostart workers, shows their state and fires Pulses."""
     house = _house(db_path)
     pi = launch.main_command(house, list(pi_args))
     follow_and_restore(house, note)

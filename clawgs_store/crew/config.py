@@ -23,6 +23,7 @@ class Worker(msgspec.Struct, rename="camel"):
     thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh"] | None = None
     report_mode: Literal["auto", "explicit", "off"] | None = None
     fast_mode: bool | None = None
+    discord_enabled: bool = False
     extensions: list[str] = []
     startup_prompt: str | None = None
     # Older names of `cwd` and `startupPrompt`.
@@ -35,9 +36,10 @@ class Worker(msgspec.Struct, rename="camel"):
         self.startup_prompt = self.startup_prompt or self.initial_prompt
         if not self.cwd:
             raise ValueError(f"Worker {self.id!r} has no `cwd`")
-        # The id names the link to the worker's socket.
-        if "/" in self.id or self.id == MAIN_ALIAS:
-            raise ValueError(f"A worker's id cannot be {self.id!r}")
+
+    @property
+    def is_main(self) -> bool:
+        return self.id == MAIN_ALIAS
 
 
 class Crew(msgspec.Struct, rename="camel"):
@@ -47,6 +49,9 @@ class Crew(msgspec.Struct, rename="camel"):
     def __post_init__(self) -> None:
         seen = set()
         for worker in self.workers:
+            # The id names the link to the worker's socket.
+            if "/" in worker.id or worker.is_main:
+                raise ValueError(f"A worker's id cannot be {worker.id!r}")
             if worker.id.lower() in seen:
                 raise ValueError(f"Two workers have the id {worker.id!r}")
             seen.add(worker.id.lower())

@@ -12,6 +12,7 @@ from clawgs_store.crew.house import House
 from clawgs_store.errors import ClawgsError
 
 MAX_LINE_BYTES = 1 << 20  # Clawa drops the connection beyond this
+OUR_EXTENSION = "clawgs"  # What it calls itself in a status. Clawa gives no name.
 STATUS_SECONDS = 3
 SEND_SECONDS = 30
 
@@ -30,6 +31,7 @@ class Status(msgspec.Struct, rename="camel"):
     session_file: str | None = None
     current_tool_name: str | None = None
     last_error: str | None = None
+    extension: str | None = None
 
 
 class Reply(msgspec.Struct):
@@ -63,7 +65,8 @@ def status(house: House, worker: Worker) -> Status | None:
         return None
     except msgspec.ValidationError as error:
         raise ClawgsError(f"{worker.id} gave a status that cannot be read: {error}") from error
-    if answer.worker_id not in (None, worker.id) or (answer.cwd and Path(answer.cwd).resolve() != house.home(worker)):
+    is_elsewhere = answer.cwd and not worker.is_main and Path(answer.cwd).resolve() != house.home(worker)
+    if is_elsewhere or answer.worker_id not in (None, worker.id):
         raise ClawgsError(f"the socket of {worker.id} is served by {answer.worker_id} in {answer.cwd}")
     return answer
 
@@ -72,13 +75,12 @@ def mail(house: House, text: str, sender: str | None = None, **fields: str) -> d
     """Make a `send` request. With no `sender` it is a person's, like Clawa's `/steer`; else it is from that agent."""
     if not text.strip():
         raise ClawgsError("the message is blank")
-    peer = house.worker(sender) if sender and sender != MAIN_ALIAS else None
-    sender_id, sender_title = (peer.id, peer.title) if peer else (MAIN_ALIAS, house.names.main_claw_name)
+    author = house.worker(sender) if sender and sender != MAIN_ALIAS else house.main
     request = {
         "type": "send",
         "message": text,
         "mode": "steer",
-        "sender": {"workerId": sender_id, "workerTitle": sender_title},
+        "sender": {"workerId": author.id, "workerTitle": author.title},
         "kind": "coordination" if sender else "instruction",
         "intent": "reply_requested",
         "visibility": "worker",

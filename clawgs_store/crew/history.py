@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
+from pathlib import Path
 from sqlite3 import Row
+from typing import NamedTuple
 
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import SESSIONS, House
@@ -45,6 +47,30 @@ WHERE s.transcript_id = (
 )
 """
 
+# Clawa's main session gets a Pulse as injected text, and its workers get one as a prompt.
+_LAST_PULSE = """
+SELECT e.id, e.session_id, e.timestamp FROM sessions AS s CROSS JOIN events AS e USING (session_id)
+WHERE s.agent = :agent AND s.cwd = :home AND e.event_type IN ('user_message', 'system')
+    AND instr(substr(e.text, 1, 20), 'Pulse: ') AND instr(e.text, 'Definition file: ' || :file || char(10))
+ORDER BY e.timestamp DESC, e.id DESC LIMIT 1
+"""
+
+# A run ends where a message comes in after a reply. One that steers it part-way follows a tool's result instead.
+_COST_OF_RUN = """
+WITH later AS (
+    SELECT id, speaker, lag(event_type = 'assistant_message' OR subtype IS 'error') OVER (ORDER BY id) AS is_after_reply
+    FROM events WHERE session_id = :session_id AND id > :id
+)
+SELECT sum(cost_usd) FROM usage WHERE session_id = :session_id AND event_id > :id
+    AND event_id < (SELECT coalesce(min(id), 9e18) FROM later WHERE is_after_reply AND speaker IN ('person', 'system'))
+"""
+
+
+class PulseRun(NamedTuple):
+    started_at: str | None
+    session_id: str
+    cost_usd: float | None
+
 
 class CrewHistory:
     """The store, as the crew reads it."""
@@ -59,9 +85,12 @@ class CrewHistory:
         roots.follow(self.db, [later, *workers])
         return workers
 
-    def catch_up(self, house: House) -> None:
-        """Import the workers' new bytes, and nobody else's."""
-        for path, reason in catch_up(self.db, self.follow(house)).problems:
+    def catch_up(self, house: House, with_main: bool = False) -> None:
+        """Import the workers' new bytes. The main session's are with the rest of Pi's, so `with_main` reads those."""
+        sources = self.follow(house)
+        if with_main:
+            sources = [source for source in roots.sources(self.db) if source.agent == AGENT]
+        for path, reason in catch_up(self.db, sources).problems:
             self.warn(f"{path}: {reason}")
 
     def restore(self, house: House, worker: Worker) -> str | None:
@@ -89,6 +118,15 @@ class CrewHistory:
             _LATEST, {"agent": AGENT, "folder": _folder(house, worker), "file": file}
         ).fetchone()
         return row
+
+    def last_run(self, home: Path, pulse_file: str) -> PulseRun | None:
+        """Find the last time that the Pulse in this file woke the owner of this home."""
+        start = self.db.execute(_LAST_PULSE, {"agent": AGENT, "home": str(home), "file": pulse_file}).fetchone()
+        if not start:
+            return None
+        return PulseRun(
+            start["timestamp"], start["session_id"], self.db.execute(_COST_OF_RUN, dict(start)).fetchone()[0]
+        )
 
 
 def follow_and_restore(house: House, note: Callable[[str], None], opening: Iterable[Worker] = ()) -> None:

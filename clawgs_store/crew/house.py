@@ -5,7 +5,7 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from clawgs_store.crew.config import Worker, read_config
+from clawgs_store.crew.config import MAIN_ALIAS, Worker, read_config
 from clawgs_store.errors import ClawgsError
 from clawgs_store.system.locks import locked
 
@@ -19,6 +19,8 @@ class House:
         self.config_path = root / CONFIG_FILE
         self.config = read_config(self.config_path)
         self.names = self.config.clawa
+        # The main session has a home, a socket and Pulses, as a worker does.
+        self.main = Worker(MAIN_ALIAS, cwd=".", title=self.names.main_claw_name)
 
     @classmethod
     def find(cls, start: str | None = None) -> "House":

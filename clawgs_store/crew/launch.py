@@ -26,9 +26,7 @@ class Command(NamedTuple):
 def worker_command(house: House, worker: Worker, session_file: str) -> Command:
     name = f"{house.names.worker_session_prefix or house.names.clawas_name} / {worker.title}"
     args = ["--session", session_file, "--session-dir", str(house.sessions_dir(worker)), "--name", printable(name)]
-    for extension in (house.root / path for path in worker.extensions):
-        if extension.exists():
-            args += ["--extension", str(extension)]
+    extensions = [(house.root / path).resolve() for path in worker.extensions if (house.root / path).exists()]
     for option, value in (("--model", worker.model), ("--thinking", worker.thinking)):
         if value:
             args += [option, value]
@@ -44,11 +42,13 @@ def worker_command(house: House, worker: Worker, session_file: str) -> Command:
         env["PI_CLAWAS_REPORT_MODE"] = worker.report_mode
     if worker.fast_mode is not None:
         env["PI_CODEX_FAST"] = str(int(worker.fast_mode))
-    return _command(house, args, env, house.home(worker))
+    if worker.discord_enabled or any(_package_around(path, "pi-clawa-discord") for path in extensions):
+        env["PI_CLAWAS_DISCORD_ENABLED"] = "1"  # Without it, the adapter of Clawa 0.3 and older adds no tool.
+    return _command(house, args, env, house.home(worker), extensions)
 
 
 def main_command(house: House, args: list[str]) -> Command:
-    return _command(house, args, {}, house.root)
+    return _command(house, args, {}, house.root, [])
 
 
 def find_pi() -> str:
@@ -57,7 +57,7 @@ def find_pi() -> str:
     return os.path.abspath(pi)
 
 
-def _command(house: House, args: list[str], env: dict[str, str], cwd: Path) -> Command:
+def _command(house: House, args: list[str], env: dict[str, str], cwd: Path, extensions: list[Path]) -> Command:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
     shared = {
         "PI_CLAW_PROJECT_ROOT": str(house.root),
@@ -66,8 +66,11 @@ def _command(house: House, args: list[str], env: dict[str, str], cwd: Path) -> C
         "PI_CLAWAS_CONTROL_SOCKET_DIR": house.names.control_socket_dir,
         "CLAWGS_PYTHON": sys.executable,  # how our extension runs `clawgs crew`
     }
-    extension = installed_clawa(house) or OUR_EXTENSION
-    return Command([find_pi(), "--extension", str(extension), *args], inherited | shared | env, cwd)
+    # Clawa's add-ons, such as the Discord adapter, come in its checkout and need Clawa itself to serve the socket.
+    candidates = [installed_clawa(house), *map(_clawa_around, extensions), OUR_EXTENSION]
+    loaded = dict.fromkeys([next(filter(None, candidates)), *extensions])
+    options = [word for extension in loaded for word in ("--extension", str(extension))]
+    return Command([find_pi(), *options, *args], inherited | shared | env, cwd)
 
 
 def installed_clawa(house: House) -> Path | None:
@@ -77,10 +80,23 @@ def installed_clawa(house: House) -> Path | None:
         for source in _listed_sources(folder / "settings.json"):
             local = Path(os.path.normpath(folder / os.path.expanduser(source)))
             cloned = folder.glob("git/*/*/pi-clawa") if "pi-clawa" in source else ()
-            for package in (local, local.parent.parent, *cloned):
-                name = str(_json_object(package / "package.json").get("name"))
-                if name.rpartition("/")[2] == "pi-clawa" and (package / "src/index.ts").is_file():
-                    return package / "src/index.ts"
+            for path in (local, *cloned):
+                if path.exists() and (extension := _clawa_around(path)):
+                    return extension
+    return None
+
+
+def _clawa_around(path: Path) -> Path | None:
+    """Find Clawa's own extension, if this path is in a checkout of Clawa."""
+    checkout = _package_around(path, "pi-clawa")
+    return checkout / "src/index.ts" if checkout and (checkout / "src/index.ts").is_file() else None
+
+
+def _package_around(path: Path, name: str) -> Path | None:
+    """Find the folder of the npm package with this name, in any scope, at or just above the path."""
+    for folder in (path, *path.parents[:3]):
+        if str(_json_object(folder / "package.json").get("name")).rpartition("/")[2] == name:
+            return folder
     return None
 
 

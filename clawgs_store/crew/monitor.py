@@ -27,6 +27,10 @@ class Row(NamedTuple):
     emoji: str | None
     session_id: str | None
 
+    @property
+    def detail(self) -> str | None:
+        return self.error or (self.tool and f"tool {self.tool}")
+
 
 def monitor(house: House, history: CrewHistory) -> list[Row]:
     """Return a row for each enabled worker."""

@@ -46,6 +46,12 @@ class Crew:
             (self.root / entry["cwd"]).mkdir(parents=True, exist_ok=True)
         return self.house
 
+    def add_pulse(self, name, schedule, owner=None, **settings):
+        folder = (self.root / "clawas" / owner if owner else self.root) / "pulses" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        lines = [f"{key}: {value}" for key, value in ({"title": name, "schedule": schedule} | settings).items()]
+        (folder / "PULSE.md").write_text("\n".join(["---", *lines, "---", "", f"Do {name}", ""]))
+
     def run(self, *args, **options):
         return self.box.run("crew", *args, cwd=self.root, **options)
 

@@ -1,6 +1,7 @@
 """Stands in for Pi where a test is about windows and sockets. It logs how it was started, and its mail, in its home.
 
-A file `mode` there makes it `crash` at the start, or `refuse`, `drop` or `garble` each `send`.
+A file `mode` there makes it `crash` at the start, or `refuse`, `drop` or `garble` each `send`. Its status can be
+`busy`, `queued`, or as short as that of an `old` Clawa.
 """
 
 import json
@@ -20,7 +21,9 @@ def mode():
 
 def reply_to(request):
     if request["type"] == "get_status":
-        status = {"workerId": worker_id, "cwd": os.getcwd(), "isIdle": mode() != "busy", "hasPendingMessages": False}
+        status = {"isIdle": mode() not in ("busy", "queued"), "hasPendingMessages": mode() == "queued"}
+        if mode() != "old":
+            status |= {"workerId": worker_id, "cwd": os.getcwd()}
         return json.dumps({"success": True, "data": status})
     log("mail", request)
     failures = {"refuse": json.dumps({"success": False, "error": "Session not ready"}), "drop": None, "garble": "<"}

@@ -56,9 +56,9 @@ def test_up_opens_a_window_for_each_autostart_worker_and_then_adopts_it(crew, tm
     assert window_names(tmux) == ["shell", "Docs"]
     [start], [mail], record = logged(crew, "docs", "starts"), logged(crew, "docs", "mail"), crew.registry()["docs"]
     assert start["args"] == [
-        *("--extension", str(launch.OUR_EXTENSION), "--session", record["path"]),
+        *("--extension", str(launch.OUR_EXTENSION), "--extension", f"{crew.root}/CLAW.md", "--session", record["path"]),
         *("--session-dir", f"{crew.root}/clawas/docs/.pi/sessions", "--name", "Clawas / Docs"),
-        *("--extension", f"{crew.root}/CLAW.md", "--model", "x/y", "--thinking", "low"),
+        *("--model", "x/y", "--thinking", "low"),
     ]
     assert [start["env"].get(name) for name in ("PI_CLAWAS_REPORT_MODE", "PI_CODEX_FAST")] == ["off", None]
     assert (mail["message"], mail["intent"]) == ("Logs are in /var.", "for_context")
@@ -207,6 +207,20 @@ def test_clawas_own_extension_is_used_where_pi_lists_it(crew, fake_pi):
     (checkout / "package.json").write_text('{"name": "@scope/pi-clawa"}')
     (crew.root / ".pi/settings.json").write_text('{"packages": ["npm:other", {"source": "../../checkout"}]}')
     assert launch.main_command(crew.house, []).args[1:] == ["--extension", str(checkout / "src/index.ts")]
+
+
+def test_a_worker_with_the_discord_adapter_gets_its_switch_and_clawa_itself(crew, fake_pi):
+    checkout = crew.box.home / "checkout"
+    clawa, adapter = checkout / "src/index.ts", checkout / "packages/discord/index.ts"
+    for file, package, name in ((clawa, checkout, "pi-clawa"), (adapter, adapter.parent, "pi-clawa-discord")):
+        file.parent.mkdir(parents=True)
+        file.touch()
+        (package / "package.json").write_text(json.dumps({"name": f"@scope/{name}"}))
+    house = crew.hire({"id": "chat", "extensions": ["../checkout/packages/discord/index.ts"]}, {"id": "docs"})
+    chat, docs = (launch.worker_command(house, worker, "session") for worker in house.workers)
+    assert chat.args[1:5] == ["--extension", str(clawa), "--extension", str(adapter)]
+    assert (chat.env["PI_CLAWAS_DISCORD_ENABLED"], chat.env["PI_CLAW_PROJECT_ROOT"]) == ("1", str(crew.root))
+    assert docs.args[2] == str(launch.OUR_EXTENSION) and "PI_CLAWAS_DISCORD_ENABLED" not in docs.env
 
 
 def test_a_copy_of_a_house_leaves_the_originals_windows_alone(crew, tmux, fake_pi):

@@ -1,30 +1,20 @@
-// The Pi extension that `clawgs crew` loads where Clawa is not installed. It serves the session's socket and the two
-// tools. What needs the config or the report rules is left to the command line, so that each exists once.
+// The Pi extension that `clawgs crew` loads where Clawa is not installed. It serves the session's socket, the two tools
+// and the main session's commands. Every rule is left to the command line, so that it exists once.
 
-import { execFile } from "node:child_process";
+import { crew } from "./cli.js";
 import { deliver, lastReply } from "./mail.js";
+import { addMainSession } from "./main.js";
 import { isLinked, listen, request } from "./server.js";
 
 const MAIN = "main-claw";
 const DELIVERY = "clawas-delivery";
 const MAX_SUMMARY_CHARS = 500;
-const { CLAWGS_PYTHON, PI_CLAW_PROJECT_ROOT, PI_CLAWAS_REPORT_MODE } = process.env;
-const { PI_CLAWAS_WORKER_ID: workerId, PI_CLAWAS_WORKER_TITLE: workerTitle } = process.env;
-
-function crew(args, input = "") {
-  return new Promise((resolve, reject) => {
-    // With -P, a `clawgs_store` folder in the house is not imported in place of the real one.
-    const command = ["-P", "-m", "clawgs_store", "crew", ...args];
-    const options = { cwd: PI_CLAW_PROJECT_ROOT, maxBuffer: Infinity };
-    const done = (error, out, errors) => (error ? reject(new Error(errors.trim() || error.message)) : resolve(out));
-    execFile(CLAWGS_PYTHON, command, options, done).stdin.on("error", () => {}).end(input);
-  });
-}
+const { PI_CLAWAS_REPORT_MODE, PI_CLAWAS_WORKER_ID: workerId, PI_CLAWAS_WORKER_TITLE: workerTitle } = process.env;
 
 const tellMain = (message, intent) =>
   request(MAIN, { type: "send", messageType: "report", message, intent, sender: { workerId, workerTitle } });
 
-function serve(pi) {
+async function serve(pi, ctx) {
   let server, currentToolName;
   let running = false;
   let updatedAt = Date.now();
@@ -32,6 +22,7 @@ function serve(pi) {
   function status(ctx) {
     const reply = lastReply(ctx);
     return {
+      extension: "clawgs",
       workerId,
       sessionId: ctx.sessionManager.getSessionId(),
       sessionFile: ctx.sessionManager.getSessionFile(),
@@ -56,14 +47,10 @@ function serve(pi) {
   track("tool_execution_start", ({ toolName }) => void (currentToolName = toolName));
   track("tool_execution_end", () => void (currentToolName = undefined));
 
-  pi.on("session_start", async ({ reason }, ctx) => {
-    server = await listen(ctx.sessionManager.getSessionId(), workerId ?? MAIN, {
-      get_status: () => status(ctx),
-      get_message: () => ({ message: lastReply(ctx) }),
-      send: (body) => deliver(pi, ctx, body, running),
-    });
-    // After /new or /resume, the registry must name the file that the worker is now in.
-    if (workerId && reason !== "startup") crew(["adopt", "--", workerId]).catch(() => {});
+  server = await listen(ctx.sessionManager.getSessionId(), workerId ?? MAIN, {
+    get_status: () => status(ctx),
+    get_message: () => ({ message: lastReply(ctx) }),
+    send: (body) => deliver(pi, ctx, body, running),
   });
   pi.on("session_shutdown", () => {
     server?.close();
@@ -130,7 +117,14 @@ function addReporting(pi) {
 }
 
 export default function (pi) {
-  serve(pi);
-  addMessageTool(pi);
-  if (workerId) addReporting(pi);
+  pi.on("session_start", async ({ reason }, ctx) => {
+    // Clawa may have been loaded in a way that Pi's settings do not show. Then the session is all its own.
+    if (pi.getCommands().some(({ name, source }) => name === "claw" && source === "extension")) return;
+    await serve(pi, ctx);
+    addMessageTool(pi);
+    if (!workerId) return addMainSession(pi, ctx, reason === "startup");
+    addReporting(pi);
+    // After /new or /resume, the registry must name the file that the worker is now in.
+    if (reason !== "startup") crew(["adopt", "--", workerId]).catch(() => {});
+  });
 }
