@@ -2,7 +2,7 @@ import json
 
 from click.testing import CliRunner
 
-from clawgs_store.cli.secrets import command
+from clawgs_store.cli.group import clawgs
 from transcripts import Claude
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -11,7 +11,7 @@ KEY = "\n".join([f"-----BEGIN PRIVATE KEY{'-' * 5}", *KEY_LINES, "-----END PRIVA
 
 
 def secrets(*args):
-    result = CliRunner().invoke(command, list(args), catch_exceptions=False)
+    result = CliRunner().invoke(clawgs, ["secrets", *args], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
 
