@@ -22,7 +22,8 @@ PROGRAMS = TOOLS / "agents/node_modules/.bin"
 KEY = "made-up-key-for-a-scripted-model"
 # What each shows once it takes a prompt.
 READY = {"claude": "? for shortcuts", "codex": "scripted default", "gemini": "Type your message", "pi": "scripted"}
-SECONDS = 90
+SECONDS = 45
+KEY_GAP_SECONDS = 0.8
 
 
 class Terminal:
@@ -41,12 +42,13 @@ class Terminal:
             pytest.fail(f"{text!r} never appeared on:\n{self.screen()}")
 
     def press(self, *keys):
+        # Agents ignore a key just after a dialog opens, and take keys that come together for a paste or for Alt.
+        time.sleep(KEY_GAP_SECONDS)
         self.agents.tmux("send-keys", "-t", self.pane, *keys)
 
     def enter(self, text):
         self.press("-l", text)
         self.wait_for(text)
-        time.sleep(0.5)  # Agents take an Enter that follows at once for part of a paste.
         self.press("Enter")
 
 

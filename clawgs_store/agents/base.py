@@ -64,6 +64,8 @@ class Agent(ABC):
     hooks_class: str | None = None
     # The command that reopens a session, if there is one. `{id}` is its id, and `{path}` its transcript's full path.
     resumed_with: tuple[str, ...] = ()
+    # If so, that command also works from the repository, once the session's own folder there is gone.
+    resumes_from_repository = False
     # The keys of a record that hold an ISO time, by which `import --since` dates a file without reading all of it.
     time_keys: tuple[str, ...] = ("timestamp",)
     # If not, a call with no result yet is running, and cannot be waiting for the person.
@@ -124,6 +126,10 @@ class Agent(ABC):
     def needed_to_resume(self, name: str) -> Iterable[str]:
         """Name the shared files without which the agent does not find this transcript."""
         return ()
+
+    def renew(self, root: str, path: str) -> bool:
+        """Keep the agent from deleting a restored transcript as too old, and say whether that changed the file."""
+        return False
 
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
         """Find the transcripts of sessions in a directory, which `cwds` spells in several ways."""

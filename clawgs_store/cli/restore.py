@@ -32,7 +32,7 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
     from clawgs_store.archive.session_files import resolve_archived
     from clawgs_store.cli.output import note
     from clawgs_store.cli.store import current_store
-    from clawgs_store.maintenance import restore
+    from clawgs_store.maintenance import restore, resume
     from clawgs_store.reports.session_ids import UnknownSession, short_id
     from clawgs_store.utils.text import counted, printable
 
@@ -56,6 +56,8 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
             raise
     for path in written:
         print(printable(path))
+    if folder is None:
+        note(*resume.renew_restored(items))
     if not written:
         note(f"Nothing to write: {counted(len(items), 'file')} already there.")
     if earlier and folder is None:

@@ -39,5 +39,6 @@ def command(session: str, only_print: bool, db_path: str | None) -> None:
                 warn(f"{item.full_path} differs from the store's fullest copy, and is resumed as it is")
         if written := restore.write_absent(db, plan.items):
             note(f"Restored {counted(len(written), 'file')}.")
+    note(*resume.renew_restored(plan.items))
     db.close()
     resume.start(plan)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.live import Running
 from clawgs_store.emit.folders import Folders, Place
+from clawgs_store.emit.live_state import with_live_state
 from clawgs_store.emit.narration import without_controls
 from clawgs_store.emit.protocol import Session
 from clawgs_store.emit.snapshot_cache import SnapshotCache, Version, version_of
@@ -55,7 +56,8 @@ class Claims:
         for session in sessions:
             path = self._claims.get(session.session_id, Choice(None)).path
             if path and (snapshot := self._cache.snapshot(session.agent or "", path)):
-                snapshots[session.session_id] = snapshot
+                agent = pane_agents.get(session.session_id)
+                snapshots[session.session_id] = with_live_state(snapshot, agent) if agent else snapshot
                 self._holders[path] = session.session_id, version_of(path)
         return snapshots
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from clawgs_store.agents.live import Running
-from clawgs_store.emit.protocol import Instant, Session, agent_named
+from clawgs_store.emit.protocol import Instant, Session, SessionState, agent_named
 from clawgs_store.live.finder import PaneAgents
 from clawgs_store.live.panes import Panes
 from clawgs_store.system import tmux
 
 SHELLS = {"", "sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh"}
+SESSION_STATES: dict[str, SessionState] = {"busy": "busy", "needs_input": "attention", "idle": "idle"}
 # tmux refuses a command line of more than about 16 KB.
 PANES_PER_CALL = 50
 
@@ -68,7 +69,9 @@ class Scanner:
             active = (pane.path, pane.command, screen) != earlier
             if not active:
                 session.last_activity_at = before.session.last_activity_at
-        if active or (not tool and pane.command.strip().lower() not in SHELLS):
+        if agent and agent.state != "unknown":
+            session.state = SESSION_STATES[agent.state]
+        elif active or (not tool and pane.command.strip().lower() not in SHELLS):
             session.state = "busy"
         return session
 

@@ -47,14 +47,14 @@ def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
     for origin in _chain(db, _LEANS_ON, session_id)[1:]:
         with suppress(ClawgsError):
             items += [item for item in restore.plan_for_agent(db, origin, env).items if item.state == "absent"]
-    row = db.execute("SELECT cwd FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
+    row = db.execute("SELECT agent, cwd, project FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
     commands = _commands(transcript.file["agent"], session_id, transcript.root, transcript.path)
     items = list({item.full_path: item for item in items}.values())
-    return Resumption(session_id, row[0] if row else None, commands, items)
+    return Resumption(session_id, _folder(*row) if row else None, commands, items)
 
 
 def shell_command(db: Store, session: Session) -> str | None:
-    """Word the command that reopens a session, if one does. Unlike `plan`, this looks at no file."""
+    """Word the command that reopens a session, if one does. Unlike `plan`, this reads no file."""
     session_id = session["session_id"]
     row = db.execute(
         "SELECT root, path FROM latest_transcripts WHERE session_id = ? AND store_id = (SELECT id FROM store)",
@@ -68,7 +68,24 @@ def shell_command(db: Store, session: Session) -> str | None:
         return None
     if session["source_missing"] or not row:
         return shlex.join(["clawgs", "resume", "--", session_id])  # Ours restores the files first.
-    return Resumption(session_id, session["cwd"], commands, []).as_shell()
+    folder = _folder(session["agent"], session["cwd"], session["project"])
+    return Resumption(session_id, folder, commands, []).as_shell()
+
+
+def renew_restored(items: list[restore.Item]) -> list[str]:
+    """Keep an agent from deleting again the transcripts that were just restored. Return a note for each one changed."""
+    restored = [item for item in items if item.state == "absent" and item.file["role"] == "transcript"]
+    return [
+        f"{item.full_path} is now dated today, or its agent would delete it again as too old."
+        for item in restored
+        if AGENTS[item.file["agent"]].renew(item.root, item.full_path)
+    ]
+
+
+def _folder(agent: str, cwd: str | None, project: str | None) -> str | None:
+    """Return where the agent is to start: in the session's folder, or in its repository if a worktree is gone."""
+    is_gone = cwd and not os.path.isdir(cwd)
+    return project if is_gone and AGENTS[agent].resumes_from_repository and os.path.isdir(project or "") else cwd
 
 
 def _commands(agent_name: str, session_id: str, root: str, path: str) -> list[list[str]]:

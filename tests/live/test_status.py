@@ -1,16 +1,19 @@
 import json
+import os
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 
 import clawgs_store
 from clawgs_store.live import on_demand
-from clawgs_store.system import watchers
+from clawgs_store.system import desktop, watchers
 from sandbox import eventually
-from transcripts import Claude
+from transcripts import Claude, Codex, Pi, write
 
 
 def three_agents(agents, box):
@@ -121,3 +124,87 @@ def test_a_locked_store_gives_the_last_rows_with_a_warning(agents, box, monkeypa
         other.execute("BEGIN IMMEDIATE")
         with pytest.warns(UserWarning, match="as old as its checked_at"):
             assert db["live_sessions"].count == 1
+
+
+def asked(agents):
+    return [(row["current_tool"], row["current_tool_detail"]) for row in agents.rows()]
+
+
+def test_a_prompt_is_shown_with_its_own_call_and_never_with_an_earlier_one(agents, box):
+    pid, transcript = agents.start("claude").pid, agents.transcript(Claude, 1)
+    transcript.user("Tidy up").run("echo harmless", "harmless").save(box.home)
+    refused = {"tool_name": "Bash", "tool_input": {"command": "make refused"}}
+    agents.hook(pid, transcript, "PermissionRequest", at=time.time() - 0.9, **refused)
+    agents.register(pid, transcript.id, "waiting", waitingFor="permission prompt")
+    assert asked(agents) == [(None, None)]
+    agents.hook(pid, transcript, "PermissionRequest", tool_name="Bash", tool_input={"command": "rm -rf build"})
+    # Hooks run in the background, so those of the call before can come last.
+    agents.hook(pid, transcript, "PostToolUse", tool_name="Bash", tool_input={"command": "echo harmless"})
+    agents.hook(pid, transcript, "PostToolBatch")
+    assert "allow? Bash: rm -rf build" in box.run("status").stdout
+    agents.hook(pid, transcript, "PermissionRequest", agent_id="a1", tool_name="Bash", tool_input={"command": "ls"})
+    assert asked(agents) == [(None, None)]
+
+
+def test_without_hooks_a_call_is_named_only_if_no_other_can_be_meant(agents, box):
+    pid, transcript = agents.start("claude").pid, agents.transcript(Claude, 1)
+    transcript.user("Earlier").call("Bash", {"command": "never answered"})
+    transcript.user("Build").call("Bash", {"command": "make"}).save(box.home)
+    agents.register(pid, transcript.id, "waiting", waitingFor="permission prompt")
+    assert asked(agents) == [("Bash", "make")]
+    subagent = agents.transcript(Claude, 1, subagent="a1").user("Look about")
+    subagent.save(box.home)
+    assert asked(agents) == [(None, None)]
+    subagent.say("Nothing here.").save(box.home)
+    assert asked(agents) == [("Bash", "make")]
+    transcript.call("Bash", {"command": "make install"}).save(box.home)
+    assert asked(agents) == [(None, None)]
+
+
+def test_a_session_that_is_only_inferred_is_marked(agents, box):
+    Pi(1, cwd=str(agents.folder)).user("Hello").say("Hi").save(box.home)
+    os.utime(box.home / Pi(1, cwd=str(agents.folder)).path, (0, 0))
+    agents.start("pi")
+    agents.start("codex", hold=Codex(2).user("Hello").save(box.home))
+    assert {row["agent"]: row["is_inferred"] for row in agents.rows()} == {"pi": True, "codex": False}
+    assert [line.split()[3] for line in box.run("status").stdout.splitlines() if "session inferred" in line] == ["pi"]
+
+
+def test_notifications_say_who_and_where_and_nothing_that_was_typed(agents, box):
+    log = write(box.home / "log", b"")
+    for program in ("notify-send", "osascript"):
+        write(box.root / "bin" / program, b'#!/bin/sh\nfor word; do :; done; echo "$word" >>log\n').chmod(0o755)
+    pid, transcript = agents.start("claude").pid, agents.transcript(Claude, 1)
+    transcript.user("SECRET").call("Bash", {"command": "SECRET"}).save(box.home)
+    agents.register(pid, transcript.id, "waiting", waitingFor="permission prompt")
+    box.start("watch", "--notify", env={"PATH": f"{box.root}/bin"})
+    eventually(log.read_text)
+    agents.register(pid, transcript.id, "idle")
+    eventually(lambda: "finished" in log.read_text())
+    assert log.read_text() == "Claude Code needs your permission in shop\nClaude Code has finished in shop\n"
+
+
+def test_on_macos_a_notifications_text_is_an_argument_and_no_part_of_the_script(monkeypatch):
+    monkeypatch.setattr(desktop, "sys", SimpleNamespace(platform="darwin"))
+    text = 'Pi has finished in " & (do shell script "id") & "'
+    assert desktop.notification_command(text) == ["osascript", "-e", desktop.APPLESCRIPT, text]
+
+
+def test_a_turn_between_two_looks_is_a_finish_and_a_menu_is_none(agents, box):
+    pid, transcript, log = agents.start("claude").pid, agents.transcript(Claude, 1), write(box.home / "log", b"")
+    transcript.user("First").say("Done").save(box.home)
+    agents.register(pid, transcript.id, "idle")
+    note = 'echo "$CLAWGS_STATE" >>log'
+    box.start("watch", "--on-wait", note, "--on-finish", note)
+    for status, waiting_for, source in [("waiting", "dialog open", "transcript"), ("idle", None, "registry")] * 2:
+        agents.register(pid, transcript.id, status, waitingFor=waiting_for)
+        eventually(lambda source=source: is_watched_from(box, source))
+    agents.register(pid, transcript.id, "idle", ago=-1)
+    transcript.user("Second").say("Done again").save(box.home)
+    assert eventually(log.read_text) == "idle\n"
+
+
+def is_watched_from(box, source):
+    with suppress(sqlite3.Error):
+        return box.column("SELECT source FROM live_sessions") == [source]
+    return False

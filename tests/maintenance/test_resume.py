@@ -1,8 +1,12 @@
+import json
 import shlex
+from pathlib import Path
 
 import pytest
 
+from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
+from clawgs_store.utils import times
 from transcripts import Claude, Codex, Gemini, Pi, as_bytes, write
 
 
@@ -68,3 +72,40 @@ def test_an_id_cannot_become_an_option_of_the_agent(here):
     here.holds(Codex(cwd="/", meta={"id": "--yolo"}).user("Hi"))
     with pytest.raises(ClawgsError, match="taken for an option"):
         here.run("resume", "--print", "--", "--yolo")
+
+
+def test_only_claude_is_started_in_the_repository_of_a_worktree_that_is_gone(here, project):
+    write(Path(project, ".git/HEAD"), b"ref: refs/heads/main\n")
+    worktree = f"{project}/.claude/worktrees/task"
+    claude, codex = Claude(1, cwd=worktree).user("Hi"), Codex(2, cwd=worktree).user("Hi")
+    here.holds(claude, codex)
+    assert shlex.split(here.run("resume", claude.id, "--print").stdout)[:2] == ["cd", project]
+    assert shlex.split(here.run("resume", codex.id, "--print").stdout)[:2] == ["cd", worktree]
+
+
+@pytest.mark.parametrize(
+    ("retention", "is_renewed"),
+    [(None, False), ({}, True), ({"maxAge": "2w"}, True), ({"maxAge": "9999m"}, False), ({"enabled": False}, False)],
+    ids=["never-run", "default", "short", "long", "off"],
+)
+def test_a_gemini_session_is_restored_with_todays_date_only_where_it_would_be_deleted(here, retention, is_renewed):
+    session = Gemini(start="2020-01-01T09:00:00").user("Hi").say("Hello")
+    here.holds(session).loses_its_files()
+    if retention is not None:
+        write(here.home / ".gemini/settings.json", json.dumps({"general": {"sessionRetention": retention}}).encode())
+    before = times.now()
+    assert ("dated today" in here.run("restore", session.id).stderr) == is_renewed
+    restored = (here.home / session.path).read_bytes()
+    assert restored.startswith(as_bytes(session.records))
+    added = restored.removeprefix(as_bytes(session.records))
+    assert json.loads(added)["$set"]["lastUpdated"] >= before if is_renewed else added == b""
+
+
+def test_an_older_gemini_document_is_renewed_in_its_header_alone(box):
+    document = {"sessionId": "s1", "lastUpdated": "2020-01-01T09:00:00.000Z", "messages": [{"lastUpdated": "theirs"}]}
+    write(box.home / "installation_id", b"")
+    path, before = write(box.home / "session-1.json", json.dumps(document).encode()), times.now()
+    assert AGENTS["gemini"].renew(str(box.home), str(path))
+    renewed = json.loads(path.read_text())
+    assert renewed["lastUpdated"] >= before
+    assert renewed["messages"] == document["messages"]

@@ -23,6 +23,7 @@ class Claude(Agent):
     hooks_class = "clawgs_store.agents.claude.hooks:ClaudeHooks"
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
     resumed_with = ("claude", "--resume", "{id}")
+    resumes_from_repository = True
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
         return root_from(env, "CLAUDE_CONFIG_DIR", ".claude")

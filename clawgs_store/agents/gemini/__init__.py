@@ -77,6 +77,11 @@ class Gemini(Agent):
         # The CLI finds its folder by this mark, and mends `projects.json` itself.
         return [os.path.join(project_folder(name), PROJECT_ROOT)]
 
+    def renew(self, root: str, path: str) -> bool:
+        from clawgs_store.agents.gemini.retention import renew
+
+        return renew(root, path)
+
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
         from clawgs_store.agents.gemini.discovery import candidates
 
