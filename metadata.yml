@@ -54,6 +54,7 @@ databases:
             interruption, mail or handoff (a crew's messages).
           call_event_id: For a call or a result, the id of the call's event.
           abandoned: 1 if the conversation was later rewound to before it.
+          removed: 1 if the agent has since taken it out of its file. The store keeps it, and it still counts.
 
       tool_calls:
         description: One row per tool call, with how it ended.
@@ -259,7 +260,6 @@ databases:
       cwd_hints: *internal_table
       sources: *internal_table
       forgotten: *internal_table
-      kin: *internal_table
       originals: *internal_table
       skipped_files: *internal_table
       removed_sources: *internal_table
@@ -283,16 +283,15 @@ databases:
       all_events: &internal_view {hidden: true, allow: false}
       check_states: *internal_view
       derived_sessions: *internal_view
-      entry_standing: *internal_view
+      counted_entries: *internal_view
       latest_transcripts: *internal_view
       cwd_projects: *internal_view
       prompt_twins: *internal_view
       quarter_costs: *internal_view
       quarter_responses: *internal_view
       response_costs: *internal_view
-      response_standing: *internal_view
       searchable_texts: *internal_view
-      hidden_fallbacks: *internal_view
+      fallback_entries: *internal_view
       uncut_actions: *internal_view
       uncut_snapshots: *internal_view
 

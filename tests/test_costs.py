@@ -73,14 +73,14 @@ def test_an_append_and_a_snapshot_cost_the_same_in_a_long_session(box, monkeypat
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts bytes with /proc")
-def test_an_append_reads_only_the_ends_of_a_large_file(stored, box):
+def test_a_watched_append_reads_only_the_ends_of_a_large_file(stored, box):
     claude = Claude().user("Start").raw(*[{"type": "progress", "data": "x" * 1000}] * 8000)
     stored(claude)
     db = open_followed()
     catch_up(db)
     append(box.home / claude.path, claude.user("More").records[-1:])
     before = psutil.Process().io_counters().read_chars
-    assert len(catch_up(db).jobs) == 1
+    assert len(catch_up(db, is_quick=True).jobs) == 1
     assert psutil.Process().io_counters().read_chars - before < 2 * lines.SPOT_CHECK + 600_000
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +11,9 @@ from sqlite_utils.db import NotFoundError
 
 import clawgs_store
 from clawgs_store import ClawgsError, History, UnknownEvent
-from transcripts import Claude
+from clawgs_store.web.pages import session as session_page
+from clawgs_store.web.visit import Importing, Visit
+from transcripts import Claude, Gemini, write
 
 REJECTION = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nKeep the build"
 
@@ -94,6 +97,23 @@ def test_a_rejection_is_the_persons_in_the_terminal_and_in_markdown(box, history
     *_, rejection, answer = output.getvalue().decode().split("## ")
     assert rejection.startswith("User · ") and rejection.endswith("\n\n*Rejected Bash*\n\nKeep the build\n\n")
     assert answer.startswith("Agent · ")
+
+
+def test_a_turn_that_the_agent_removed_from_its_file_is_marked_everywhere(box):
+    session = Gemini().user("Keep").say("Kept")
+    short = session.as_document()
+    for path, data in (session.user("Drop").say("Dropped").as_document(), short):
+        write(box.home / path, data)
+        box.run("import")
+    assert re.findall(r"(\w+) \(removed\)", box.run("show", session.id).stdout) == ["you", "agent"]
+    assert re.findall(r"\(removed\)  (\w+)", box.run("show", session.id, "--outline").stdout) == ["Drop"]
+    headings = re.findall("## (.*) ·", box.run("export", session.id).stdout)
+    assert headings == ["User", "Agent", "User, removed", "Agent, removed"]
+    [exported] = box.json("export", session.id, "--format", "json")["sessions"]
+    assert [event["text"] for event in exported["events"] if event["removed"] is True] == ["Drop", "Dropped"]
+    with History() as history:
+        page = session_page.session(Visit(history, "/", {}, Importing()), session.id)
+    assert (page.count(">removed</span>"), page.count(' abandoned"')) == (2, 2)
 
 
 def test_an_event_of_a_forgotten_session_is_reported_as_gone(box, history):

@@ -7,6 +7,7 @@ from clawgs_store.agents.base import Agent
 from clawgs_store.agents.claude import Claude
 from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.gemini import Gemini
+from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
 
 # To add an agent, add it here. Of two that recognize one record, the earlier wins.
@@ -17,6 +18,7 @@ AGENTS: dict[str, Agent] = {
         Codex(),
         Pi(),
         Gemini(),
+        OpenCode(),
     ]
 }
 

@@ -1,50 +1,56 @@
-"""Every byte that was read, as zstd chunks inside the database."""
+"""Every byte that was read, as zstd chunks inside the database.
+
+Where a file cannot be made again from its chunks, its original is kept too: a `.zst` as it was on disk, and the last
+good version of a document, compressed.
+"""
 
 import sqlite3
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import zstandard
 
-from clawgs_store.errors import StoreError
+from clawgs_store.errors import DamagedArchive
+from clawgs_store.utils.streams import stream_of
 
 CHUNK_SIZE = 1 << 20
-# A hash table that fits the processor's nearest cache is a tenth faster than the level's own, and packs 3% less.
+# A hash table that fits the processor's nearest cache is a tenth faster than the level's own, and saves 3% less.
 COMPRESSION = zstandard.ZstdCompressionParameters.from_level(2, source_size=CHUNK_SIZE, hash_log=14, write_checksum=1)
-# A followed file arrives a line at a time, and lines packed alone take nearly three times the room.
+# A followed file arrives a line at a time, and lines compressed alone take nearly three times the room.
 SMALL_CHUNK, SMALL_CHUNKS_TO_JOIN = 32 << 10, 32
 END = 2**63 - 1
 
 
 class Chunk(NamedTuple):
     start: int
-    size: int
+    size: int  # Before compression.
     data: bytes
 
 
-def pack(start: int, data: bytes) -> list[Chunk]:
-    compress = zstandard.ZstdCompressor(compression_params=COMPRESSION).compress
+def compress(start: int, data: bytes) -> list[Chunk]:
+    """Cut the bytes that begin at offset `start` of a file into chunks."""
+    compressor = zstandard.ZstdCompressor(compression_params=COMPRESSION)
     view = memoryview(data)
     pieces = ((offset, view[offset : offset + CHUNK_SIZE]) for offset in range(0, len(data), CHUNK_SIZE))
-    return [Chunk(start + offset, len(piece), compress(piece)) for offset, piece in pieces]
+    return [Chunk(start + offset, len(piece), compressor.compress(piece)) for offset, piece in pieces]
 
 
 def append(db: sqlite3.Connection, file_id: int, chunks: list[Chunk]) -> None:
+    """Add chunks to a file, and join its last ones if they are many and small."""
     _insert(db, file_id, chunks)
-    if chunks and chunks[0].start and chunks[-1].size < SMALL_CHUNK:
-        last = db.execute(
-            "SELECT start, size FROM chunks WHERE file_id = ? ORDER BY start DESC LIMIT ?",
-            (file_id, SMALL_CHUNKS_TO_JOIN),
-        ).fetchall()
-        if (
-            len(last) == SMALL_CHUNKS_TO_JOIN
-            and sum(size for _, size in last) < CHUNK_SIZE
-            and last[-1][1] < SMALL_CHUNK
-        ):
-            start = last[-1][0]
-            joined = pack(start, read(db, file_id, start))
-            db.execute("DELETE FROM chunks WHERE file_id = ? AND start >= ?", (file_id, start))
-            _insert(db, file_id, joined)
+    if not chunks or not chunks[0].start or chunks[-1].size >= SMALL_CHUNK:
+        return
+    query = "SELECT start, size FROM chunks WHERE file_id = ? ORDER BY start DESC LIMIT ?"
+    last = db.execute(query, (file_id, SMALL_CHUNKS_TO_JOIN)).fetchall()
+    start, first_size = last[-1]
+    if len(last) == SMALL_CHUNKS_TO_JOIN and sum(size for _, size in last) < CHUNK_SIZE and first_size < SMALL_CHUNK:
+        replace(db, file_id, start, read(db, file_id, start))
+
+
+def replace(db: sqlite3.Connection, file_id: int, start: int, data: bytes) -> None:
+    """Put these bytes in the place of a file's chunks from `start` on."""
+    db.execute("DELETE FROM chunks WHERE file_id = ? AND start >= ?", (file_id, start))
+    _insert(db, file_id, compress(start, data))
 
 
 def _insert(db: sqlite3.Connection, file_id: int, chunks: list[Chunk]) -> None:
@@ -53,40 +59,86 @@ def _insert(db: sqlite3.Connection, file_id: int, chunks: list[Chunk]) -> None:
     )
 
 
-def stream(db: sqlite3.Connection, file_id: int, start: int = 0, end: int = END) -> Iterator[bytes]:
-    """A file's bytes from `start` to `end`, a chunk at a time. No read stays open between chunks."""
-    while (
-        start < end
-        and (chunk := _chunk_at(db, file_id, start))
-        and (piece := chunk[1][start - chunk[0] : end - chunk[0]])
-    ):
+def pieces(db: sqlite3.Connection, file_id: int, start: int = 0, end: int = END) -> Iterator[bytes]:
+    """Yield a file's bytes from `start` to `end`, a chunk at a time. No read stays open between chunks."""
+    while start < end:
+        chunk_start, data = _chunk_at(db, file_id, start)
+        piece = data[start - chunk_start : end - chunk_start]
+        if not piece:
+            return
         yield piece
         start += len(piece)
 
 
 def read(db: sqlite3.Connection, file_id: int, start: int = 0, end: int = END) -> bytes:
-    return b"".join(stream(db, file_id, start, end))
+    return b"".join(pieces(db, file_id, start, end))
+
+
+def open_file(db: sqlite3.Connection, file_id: int, start: int = 0) -> BinaryIO:
+    """Open an archived file as if it were on disk."""
+    return stream_of(pieces(db, file_id, start))
+
+
+def begins(
+    stream: BinaryIO, db: sqlite3.Connection, file_id: int, start: int = 0, end: int = END, is_shared: bool = False
+) -> bool:
+    """Tell whether a stream goes on with these archived bytes. If so, it is left just after them.
+
+    In a shared file, a line that `forget` has blanked on either side matches any line of its length.
+    """
+    for held in pieces(db, file_id, start, end):
+        data = stream.read(len(held))
+        if data != held and not (is_shared and len(data) == len(held) and _differ_only_in_blanks(data, held)):
+            return False
+    return True
+
+
+def _differ_only_in_blanks(one: bytes, other: bytes) -> bool:
+    lines = zip(one.split(b"\n"), other.split(b"\n"), strict=False)
+    return all(a == b or (len(a) == len(b) and not (a.strip(b" ") and b.strip(b" "))) for a, b in lines)
 
 
 def lines_backwards(db: sqlite3.Connection, file_id: int, size: int) -> Iterator[bytes]:
-    """A file's lines from the last to the first. The first one given is what follows the last newline."""
-    pieces: list[bytes] = []
-    while size and (chunk := _chunk_at(db, file_id, size - 1)):
-        first, *lines = chunk[1][: size - chunk[0]].split(b"\n")
+    """Yield a file's lines from the last to the first. The first one given is what follows the last newline."""
+    parts: list[bytes] = []
+    while size:
+        chunk_start, data = _chunk_at(db, file_id, size - 1)
+        first, *lines = data[: size - chunk_start].split(b"\n")
         for line in reversed(lines):
-            yield b"".join([line, *reversed(pieces)])
-            pieces = []
-        pieces.append(first)
-        size = chunk[0]
-    yield b"".join(reversed(pieces))
+            yield b"".join([line, *reversed(parts)])
+            parts = []
+        parts.append(first)
+        size = chunk_start
+    yield b"".join(reversed(parts))
 
 
-def _chunk_at(db: sqlite3.Connection, file_id: int, position: int) -> tuple[int, bytes] | None:
-    row = db.execute(
-        "SELECT start, data FROM chunks WHERE file_id = ? AND start <= ? ORDER BY start DESC LIMIT 1",
-        (file_id, position),
-    ).fetchone()
+def _chunk_at(db: sqlite3.Connection, file_id: int, position: int) -> tuple[int, bytes]:
+    """Return the start and the bytes of the last chunk that starts at or before a position."""
+    query = "SELECT start, size, data FROM chunks WHERE file_id = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+    row = db.execute(query, (file_id, position)).fetchone()
+    if not row:
+        return 0, b""
+    start, size, data = row
     try:
-        return (row[0], zstandard.decompress(row[1])) if row else None
-    except zstandard.ZstdError as error:
-        raise StoreError(f"the archive of file {file_id} is damaged at byte {row[0]}. Run `clawgs doctor`.") from error
+        # The size is checked first, since a damaged header could ask for any amount of memory.
+        if zstandard.frame_content_size(data) != size:
+            raise zstandard.ZstdError("wrong size")
+        return start, zstandard.decompress(data)
+    except (zstandard.ZstdError, TypeError) as error:
+        raise DamagedArchive(f"its copy in the store is damaged at byte {start:,}. Run `clawgs doctor`.") from error
+
+
+def original(db: sqlite3.Connection, file_id: int) -> Iterator[tuple[int, bytes]]:
+    """Yield the pieces of a file's original, each with its offset. Together they are a zstd file."""
+    return map(tuple, db.execute("SELECT start, data FROM originals WHERE file_id = ? ORDER BY start", (file_id,)))
+
+
+def add_to_original(db: sqlite3.Connection, file_id: int, start: int, data: bytes) -> None:
+    """Add a piece. The first one replaces the original that was there."""
+    if not start:
+        remove_original(db, file_id)
+    db.execute("INSERT OR REPLACE INTO originals VALUES (?, ?, ?)", (file_id, start, data))
+
+
+def remove_original(db: sqlite3.Connection, file_id: int) -> None:
+    db.execute("DELETE FROM originals WHERE file_id = ?", (file_id,))

@@ -20,15 +20,21 @@ class File(Struct):
     role: str
     session_id: str
     path: str
+    missing: bool = False
 
 
-class Cursor(Struct):
-    """The columns of `files` that a read changes. The migration explains each."""
+class Stamp(Struct):
+    """A file on disk when it was last read. `disk_size` is -1 while a read is part-way."""
 
     disk_size: int = -1
     mtime_ns: int = 0
-    ctime_ns: int = 0
-    inode: int = 0
+    ctime_ns: int = 0  # 0 until all that we hold has been compared with the file.
+    inode: int = 0  # For a session in a database, a hash of its version.
+
+
+class Cursor(Stamp):
+    """The columns of `files` that a read changes. The first migration explains each."""
+
     revision: int = 0
     size: int = 0
     line_start: int = 0
@@ -36,15 +42,16 @@ class Cursor(Struct):
     records: int = 0
     malformed: int = 0
     tail: str | None = None
-    memory: bytes | None = None
+    reader_state: bytes | None = None
+    reader_version: int = 0  # 0 while the file's rows are yet to be derived from its bytes.
 
 
-_CURSOR = ", ".join(Cursor.__struct_fields__)
-_CURSOR_SLOTS = ", ".join("?" * len(Cursor.__struct_fields__))
+_COLUMNS = File.__struct_fields__ + Cursor.__struct_fields__
+_NAMES, _VALUES = ", ".join(_COLUMNS), ", ".join("?" * len(_COLUMNS))
 
 
 def new_revision() -> int:
-    """Random, not counted: two readers that both count from one value would each take the other's write for its own."""
+    """Return a random revision. With a count, two readers could each take the other's write for its own."""
     return int.from_bytes(os.urandom(7)) + 1
 
 
@@ -52,34 +59,43 @@ def file_of(row: sqlite3.Row) -> File:
     return File(*(row[name] for name in File.__struct_fields__))
 
 
-def current(db: Store, root_id: int, name: str) -> tuple[int | None, Cursor]:
-    """The id and cursor of a file's current version; None and a cursor at the start if it is new."""
-    row = db.execute(
-        f"SELECT id, {_CURSOR} FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL", (root_id, name)
-    ).fetchone()
-    return (row[0], Cursor(*row[1:])) if row else (None, Cursor())
+def stamp_of(row: sqlite3.Row) -> Stamp:
+    return Stamp(*(row[name] for name in Stamp.__struct_fields__))
 
 
-def add(db: Store, file: File, cursor: Cursor) -> int:
-    columns = ", ".join(File.__struct_fields__)
-    values = (*astuple(file), *astuple(cursor))
-    added = db.execute(f"INSERT INTO files ({columns}, {_CURSOR}) VALUES ({', '.join('?' * len(values))})", values)
+def cursor_of(row: sqlite3.Row | None) -> Cursor:
+    return Cursor(*(row[name] for name in Cursor.__struct_fields__)) if row else Cursor()
+
+
+def current(db: Store, root_id: int, name: str) -> sqlite3.Row | None:
+    """Return the row of a file's current version, if the store has the file."""
+    query = "SELECT * FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL"
+    row: sqlite3.Row | None = db.execute(query, (root_id, name)).fetchone()
+    return row
+
+
+def by_id(db: Store, file_id: int) -> sqlite3.Row:
+    row: sqlite3.Row = db.execute("SELECT * FROM files WHERE id = ?", (file_id,)).fetchone()
+    return row
+
+
+def add(db: Store, file: File, cursor: Cursor, replaced_at: str | None = None) -> int:
+    """Add a version of a file, and return its id."""
+    insert = f"INSERT INTO files ({_NAMES}, replaced_at) VALUES ({_VALUES}, ?)"
+    added = db.execute(insert, (*astuple(file), *astuple(cursor), replaced_at))
     db.execute("DELETE FROM skipped_files WHERE root_id = ? AND path = ?", (file.root_id, file.path))
     return added.lastrowid or 0
 
 
-def move(db: Store, file_id: int, path: str, cursor: Cursor, missing: bool = False) -> None:
-    db.execute(
-        f"UPDATE files SET ({_CURSOR}) = ({_CURSOR_SLOTS}), path = ?, missing = ? WHERE id = ?",
-        (*astuple(cursor), path, missing, file_id),
-    )
+def move(db: Store, file_id: int, file: File, cursor: Cursor) -> None:
+    db.execute(f"UPDATE files SET ({_NAMES}) = ({_VALUES}) WHERE id = ?", (*astuple(file), *astuple(cursor), file_id))
 
 
 def retire(db: Store, file_id: int) -> None:
-    """Keep the bytes of a version that the file no longer holds. Call it while the version still has its rows."""
+    """Mark a version as one that the file no longer holds, and note which conversation it had."""
     db.execute(
-        """UPDATE files SET replaced_at = ?, memory = NULL, former_session_id = (
-            SELECT session_id FROM transcripts WHERE file_id = files.id AND slot = '' AND kind IS NOT NULL
+        """UPDATE files SET replaced_at = ?, reader_state = NULL, former_session_id = (
+            SELECT session_id FROM transcripts WHERE file_id = files.id AND named_session = '' AND kind IS NOT NULL
         ) WHERE id = ?""",
         (times.now(), file_id),
     )

@@ -34,6 +34,7 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     """Import transcripts: your agents' own, or those at each PATH.
 
     The store goes on following what it is given. Running this again is harmless, and continues where it stopped.
+    It exits 1 if a file could not be read.
     """
     from clawgs_store.cli.output import note, warn
     from clawgs_store.cli.store import note_once_if_unwatched, show_progress
@@ -61,3 +62,5 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     print(f"{opening} {db.path} holds {counted(after.sessions, 'session')}.")
     note_once_if_unwatched(db)
     db.close()
+    if any(problem.is_failure for problem in report.problems):
+        click.get_current_context().exit(1)

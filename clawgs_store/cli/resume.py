@@ -4,11 +4,11 @@ import os
 
 import click
 
-from clawgs_store.archive.session_files import resolve_archived
 from clawgs_store.cli.options import complete_session, db_option
 from clawgs_store.cli.output import note, warn
 from clawgs_store.cli.store import current_store
 from clawgs_store.maintenance import restore, resume
+from clawgs_store.reports.session_ids import resolve_archived
 from clawgs_store.utils.text import counted, printable
 
 

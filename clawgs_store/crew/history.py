@@ -90,7 +90,7 @@ class CrewHistory:
         sources = self.follow(house)
         if with_main:
             sources = [source for source in roots.sources(self.db) if source.agent == AGENT]
-        for path, reason in catch_up(self.db, sources).problems:
+        for path, reason, _ in catch_up(self.db, sources).problems:
             self.warn(f"{path}: {reason}")
 
     def restore(self, house: House, worker: Worker) -> str | None:

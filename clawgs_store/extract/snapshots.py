@@ -14,8 +14,8 @@ from clawgs_store.extract.render import render
 from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
 from clawgs_store.ingest.opening import READER_WAIT_SECONDS, open_followed
 from clawgs_store.sources import roots
+from clawgs_store.sources.files import Job, stamp_of
 from clawgs_store.sources.locations import agents_sources, enclosing_root, is_within
-from clawgs_store.sources.scan import Job, stamp_of
 
 
 class Snapshots:
@@ -68,17 +68,23 @@ class Snapshots:
         known = AGENTS[place.agent].source(place.part)
         # Only the user's own store is made here, and only for a file of their own agents.
         is_own = self.db_path == store_path() and any(place[:2] == root[:2] for root in own_roots)
-        if not known or known.role != "transcript" or not (is_own or os.path.exists(self.db_path)):
+        if (
+            not known
+            or (known.role, known.format) != ("transcript", "lines")
+            or not (is_own or os.path.exists(self.db_path))
+        ):
             return None
         db = self._store()
         parts = [followed.part for followed in roots.sources(db) if followed[:2] == place[:2]]
         if db.is_copy or not is_within(place.part, parts):
             return None
-        job = Job(roots.root_id(db, place.agent, place.root), place.root, place.part, place.agent, known)
+        job = Job(roots.root_id(db, place.agent, place.root), place.root, place.part, place.agent, known, is_quick=True)
         held = _held(db, job)
         if held and held["path"] != job.path and os.path.exists(os.path.join(job.root, held["path"])):
             return None  # A twin of the file that the store follows.
-        if not held or (held["path"], *held[2:]) != (job.path, *stamp_of(stat)):
+        if held and held["reader_version"] != AGENTS[job.agent].reader_version:
+            return None  # Its rows are another reader's until the next import.
+        if not held or (held["path"], *held[2:5]) != (job.path, *stamp_of(stat)):
             from clawgs_store.ingest.intake import import_files
 
             if import_files(db, [job]):
@@ -90,8 +96,8 @@ class Snapshots:
 
 def _held(db: Store, job: Job) -> sqlite3.Row | None:
     row: sqlite3.Row | None = db.execute(
-        """SELECT transcripts.id, path, disk_size, mtime_ns, ctime_ns FROM files
-        JOIN transcripts ON transcripts.file_id = files.id AND slot = ''
+        """SELECT transcripts.id, path, disk_size, mtime_ns, ctime_ns, reader_version FROM files
+        JOIN transcripts ON transcripts.file_id = files.id AND named_session = ''
         WHERE root_id = ? AND name = ? AND replaced_at IS NULL""",
         (job.root_id, job.source.name),
     ).fetchone()
@@ -99,21 +105,23 @@ def _held(db: Store, job: Job) -> sqlite3.Row | None:
 
 
 def from_stream(stream: BinaryIO, source: Source, options: ExtractOptions, unpack: bool = True) -> ExtractOutput:
-    """The same readers and views, on a store of the moment."""
+    """Return a snapshot through the same readers and views, on a store of the moment."""
+    # A snapshot of a file that the store already has loads none of these.
     from clawgs_store.agents.peek import unpacked
-    from clawgs_store.archive.cursors import Cursor, File
-    from clawgs_store.ingest.parser import Parser
+    from clawgs_store.archive.cursors import File, Stamp
+    from clawgs_store.ingest.batches import batches
     from clawgs_store.ingest.writer import writing
-    from clawgs_store.sources.lines import parse
+    from clawgs_store.sources.changes import Change
 
-    tool = source.tool
-    known = AGENTS[tool].source(source.path) if unpack else None
-    file_format = known.format if known and known.role == "transcript" else "lines"
+    known = AGENTS[source.tool].source(source.path) if unpack else None
+    file_format = "json" if known and (known.role, known.format) == ("transcript", "document") else "lines"
     with closing(open_scratch()) as db:
-        file = File(roots.root_id(db, tool, ""), tool, "transcript", file_format, "transcript", "scratch", "")
-        parser = Parser(file, Cursor(), snapshot_only=True)
-        for batch, _ in parse(parser, unpacked(stream, source.path) if unpack else stream):
+        file = File(
+            roots.root_id(db, source.tool, ""), source.tool, "transcript", file_format, "transcript", "scratch", ""
+        )
+        change = Change(file, None, Stamp(), unpacked(stream, source.path) if unpack else stream)
+        for batch in batches(db, change, snapshot_only=True):
             with writing(db) as writer:
                 writer.write(batch)
-        transcript_id = db.execute("SELECT id FROM transcripts WHERE slot = ''").fetchone()[0]
+        transcript_id = db.execute("SELECT id FROM transcripts WHERE named_session = ''").fetchone()[0]
         return render(db, transcript_id, source, options)

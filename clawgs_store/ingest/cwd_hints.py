@@ -9,7 +9,7 @@ _NAMED = """
 SELECT t.session_id, t.cwd, t.first_id, t.last_id, (
     SELECT cwd_hints.cwd FROM cwd_hints JOIN files AS side ON side.id = cwd_hints.file_id
     WHERE cwd_hints.name = t.folder AND side.root_id = own.root_id
-    ORDER BY length(side.name) DESC, side.name LIMIT 1
+    ORDER BY length(side.name) DESC, side.name, side.replaced_at IS NOT NULL, side.id DESC LIMIT 1
 )
 FROM transcripts AS t JOIN files AS own ON own.id = t.file_id WHERE t.id = ?
 """
@@ -19,8 +19,8 @@ def transcripts_in(db: Store, folder: str) -> list[int]:
     return [row[0] for row in db.execute("SELECT id FROM transcripts WHERE folder = ?", (folder,))]
 
 
-def settle(db: Store, transcript_id: int, first_new_call: int | None = None) -> list[str]:
-    """Give a transcript its folder's directory, and make its paths absolute. Returns the sessions that changed."""
+def apply(db: Store, transcript_id: int, first_new_call: int | None = None) -> list[str]:
+    """Give a transcript its folder's directory, and make its paths absolute. Return the sessions that changed."""
     session_id, held, first_id, last_id, cwd = db.execute(_NAMED, (transcript_id,)).fetchone()
     if cwd == held:
         if first_new_call:

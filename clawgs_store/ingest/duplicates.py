@@ -1,134 +1,217 @@
-"""Making copied history count once. `sql/views/copies.sql` holds the rule; this applies it where it can matter."""
+"""Making copied history count once.
 
-import json
+The rule: of the rows that hold one thing, the first in a fixed order counts, and the rest are flagged `duplicate`.
+So the order of import never matters. A new row is compared only with those that count, which keeps the cost linear.
+
+Entries are compared inside a family of transcripts. An index over every entry would slow a large import by half.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from clawgs_store.db.connection import Store
 from clawgs_store.ingest.rows import Rows
+from clawgs_store.ingest.tables import COUNTS, LIST, listed
 from clawgs_store.utils.event_ids import id_range
 
-_NOTE_OPENING = """
-UPDATE transcripts SET opening = (SELECT uid FROM entries WHERE id BETWEEN first_id AND last_id ORDER BY id LIMIT 1)
-WHERE id = :id AND opening IS NULL
-"""
+# A session's own transcript, then a record that no fork marks as copied, then one in the session that it names.
+_ORDER = """t.fallback IS NOT NULL, row.position < t.copied_until, row.names_other, t.session_id,
+    (SELECT replaced_at IS NOT NULL FROM files WHERE id = t.file_id), t.file_key, row.id"""
 
-# Comparing every record with every other would need an index that slows a large import by half.
-_NEW_KIN = """
-SELECT other.transcript_id FROM responses AS own CROSS JOIN responses AS other ON other.key = own.key
-WHERE own.id BETWEEN :first_response AND :last AND other.transcript_id != :id
-    AND (SELECT fallback FROM transcripts WHERE id = other.transcript_id) IS NULL
-UNION
-SELECT other.id FROM transcripts AS own CROSS JOIN transcripts AS other
-    ON other.opening = own.opening OR other.session_id = own.session_id
-        OR other.session_id = own.forked_from OR other.forked_from = own.session_id
-WHERE own.id = :id AND other.id != :id AND other.kind IS NOT NULL AND other.fallback IS NULL
-EXCEPT
-SELECT other_id FROM kin WHERE transcript_id = :id
+_ENTRIES = f"""
+SELECT row.id, row.transcript_id, row.text_hash, row.uid, row.duplicate, row.position < t.copied_until AS is_marked
+FROM entries AS row CROSS JOIN transcripts AS t ON t.id = row.transcript_id
+WHERE row.id IN {LIST} ORDER BY {_ORDER}
 """
-
-_HAS_REPEAT = """
-SELECT 1 FROM entries AS e
-CROSS JOIN entries AS o ON o.transcript_id = :id AND o.text_hash = e.text_hash AND o.uid = e.uid
-WHERE e.id BETWEEN :first AND :last AND o.id < e.id LIMIT 1
+_RESPONSES = f"""
+SELECT row.id, row.key, row.duplicate, {", ".join(COUNTS)},
+    row.position >= t.copied_until
+        AND NOT EXISTS (SELECT 1 FROM entries WHERE id = row.entry_id AND duplicate) AS may_count
+FROM responses AS row CROSS JOIN transcripts AS t ON t.id = row.transcript_id
+WHERE row.id IN {LIST} ORDER BY row.key, {_ORDER}
 """
-
-# Materialized, or each mention of `outranked` would search the kin again.
-_FLAG_ENTRIES = """
-WITH s AS MATERIALIZED (SELECT * FROM entry_standing WHERE {which})
-UPDATE entries SET inherited = s.marked OR s.outranked, duplicate = s.outranked
-FROM s
-WHERE entries.id = s.id AND (inherited != (s.marked OR s.outranked) OR duplicate != s.outranked)
+# Each of these is in the family of all the others that it stands for, so one of each is enough.
+_RELATED_FAMILIES = """
+WITH relatives AS NOT MATERIALIZED (SELECT * FROM transcripts WHERE id != :id AND kind IS NOT NULL AND fallback IS NULL)
+SELECT (SELECT family FROM relatives WHERE opening = :opening)
+UNION SELECT family FROM relatives WHERE session_id = :session_id
+UNION SELECT (SELECT family FROM relatives WHERE session_id = :forked_from)
+UNION SELECT (SELECT family FROM relatives WHERE forked_from = :forked_from)
+UNION SELECT (SELECT family FROM relatives WHERE forked_from = :session_id)
+UNION SELECT (
+    SELECT family FROM responses AS other CROSS JOIN relatives ON relatives.id = other.transcript_id
+    WHERE other.key = own.key AND other.transcript_id != :id
+)
+FROM responses AS own WHERE own.id BETWEEN :first_response AND :last_id
 """
-_FLAG_RESPONSES = """
-UPDATE responses SET inherited = NOT inherited
-WHERE {which} AND inherited != (SELECT inherited FROM response_standing WHERE id = responses.id)
+_NEW_ENTRIES_IN_DOUBT = """
+SELECT id, text_hash FROM entries AS new WHERE id BETWEEN ? AND ? AND (duplicate OR EXISTS (
+    SELECT 1 FROM entries WHERE family = new.family AND text_hash = new.text_hash AND duplicate = 0 AND id != new.id
+))
 """
-_OWN = "id BETWEEN :first AND :last"
-_SAME_TEXT_IN_KIN = """id IN (
-    SELECT other.id FROM kin CROSS JOIN entries AS other ON other.transcript_id = kin.other_id
-        AND other.text_hash IN (SELECT text_hash FROM entries WHERE id BETWEEN :first AND :last)
-    WHERE kin.transcript_id = :id AND NOT other.duplicate
-)"""
-_SAME_RESPONSE = "key IN (SELECT key FROM responses WHERE id BETWEEN :first AND :last)"
-
 # A copy's counts can be zero or provisional.
-_COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens")
-_LARGEST = ", ".join(f"largest.{count}" for count in _COUNTS)
-_SHARE_COUNTS = f"""
-UPDATE responses SET ({", ".join(_COUNTS)}) = ({_LARGEST})
-FROM (
-    SELECT key, {", ".join(f"max({count}) AS {count}" for count in _COUNTS)}
-    FROM responses WHERE {_SAME_RESPONSE} GROUP BY key
-) AS largest
-WHERE responses.key = largest.key AND ({", ".join(f"responses.{count}" for count in _COUNTS)}) != ({_LARGEST})
+_TAKE_LARGEST_COUNTS = f"""
+UPDATE responses SET ({", ".join(COUNTS)}) = (
+    SELECT {", ".join(f"max({count})" for count in COUNTS)} FROM responses WHERE key = :key
+) WHERE id = :id
 """
 
 
-def kin_of(db: Store, transcript_id: int) -> list[int]:
-    return [row[0] for row in db.execute("SELECT other_id FROM kin WHERE transcript_id = ?", (transcript_id,))]
+class Duplicates:
+    """Gathers what a transaction changes, and sets the flags once at its end."""
 
+    def __init__(self, db: Store) -> None:
+        self.db = db
+        self.first_new: dict[int, tuple[int, int]] = {}  # By transcript: the ids of its first new entry and response.
+        self.freed_entries: set[int] = set()  # Duplicates of rows that have gone or changed.
+        self.freed_responses: set[int] = set()
 
-def settle(db: Store, transcript_id: int, new: Rows, is_recast: bool) -> list[str]:
-    """Flag the copies among a transcript's new rows and their twins. Returns the other sessions that may have changed.
+    def note_rows(self, transcript_id: int) -> None:
+        """Note that any of a transcript's rows may have changed its place in the order."""
+        first_id, _ = id_range(transcript_id)
+        self.first_new[transcript_id] = first_id, first_id
 
-    `is_recast` says that its session or its mark changed, which can change the standing of its older rows too.
-    """
-    whole = _whole(transcript_id)
-    first, last = whole["first"], whole["last"]
-    entries = whole | {"first": first + new.tables["entries"][0][0] if "entries" in new.tables else last}
-    responses = whole | {"first": _first_response(db, transcript_id, new) or last}
-    db.execute(_NOTE_OPENING, whole)
-    found = [row[0] for row in db.execute(_NEW_KIN, whole | {"first_response": responses["first"]})]
-    pairs = [pair for other in found for pair in ((transcript_id, other), (other, transcript_id))]
-    db.executemany("INSERT INTO kin VALUES (?, ?)", pairs)
-    kin = kin_of(db, transcript_id)
-    if is_recast:
-        return _settle_whole(db, [transcript_id, *kin])
-    if not kin and not new.about.copied_until and not db.execute(_HAS_REPEAT, entries).fetchone():
-        return []
-    if found:
-        entries = responses = whole
-    db.execute(_FLAG_ENTRIES.format(which=_OWN), entries)
-    if kin:
-        flagged = db.execute(_FLAG_ENTRIES.format(which=_SAME_TEXT_IN_KIN) + "RETURNING id", entries).fetchall()
-        db.execute(_SHARE_COUNTS, responses)
-        db.execute(_FLAG_RESPONSES.format(which=f"{_SAME_RESPONSE} AND NOT inherited"), responses)
-        db.executemany(_FLAG_RESPONSES.format(which="entry_id = ?"), map(tuple, flagged))
-    db.execute(_FLAG_RESPONSES.format(which=_OWN), responses)
-    return _sessions_of(db, kin)
+    def note_new(self, transcript_id: int, rows: Rows) -> None:
+        """Note the rows that were just added to a transcript."""
+        first_id, last_id = id_range(transcript_id)
+        first_entry, first_response = self.first_new.get(transcript_id, (last_id, last_id))
+        if rows.entries:
+            first_entry = min(first_entry, first_id + rows.entries[0].id)
+        if rows.responses:
+            # Its first response may have gone into a row that an earlier batch began.
+            query = "SELECT id FROM responses WHERE transcript_id = ? AND key = ?"
+            begun = self._ids(query, transcript_id, rows.responses[0].key)
+            first_response = min(first_response, first_id + rows.responses[0].id, *begun)
+        self.first_new[transcript_id] = first_entry, first_response
 
+    def release(self, transcript_id: int) -> None:
+        """Note that a transcript's rows are about to go or to change, so that their duplicates may come to count."""
+        self.freed_entries.update(
+            self._ids(
+                """SELECT id FROM entries WHERE duplicate = 1 AND (family, text_hash) IN (
+                    SELECT family, text_hash FROM entries WHERE id BETWEEN ? AND ? AND NOT duplicate
+                )""",
+                *id_range(transcript_id),
+            )
+        )
+        self.freed_responses.update(
+            self._ids(
+                """SELECT copy.id FROM responses AS own CROSS JOIN responses AS copy
+                ON copy.key = own.key AND copy.duplicate = 1 WHERE own.id BETWEEN ? AND ? AND NOT own.duplicate""",
+                *id_range(transcript_id),
+            )
+        )
 
-def release(db: Store, removed_id: int, kin: list[int]) -> list[str]:
-    """Give what a removed transcript owned to its kin. Returns their sessions."""
-    db.executemany("DELETE FROM kin WHERE transcript_id = ? AND other_id = ?", [(other, removed_id) for other in kin])
-    return _settle_whole(db, kin)
+    def flag(self, session_ids: set[str]) -> set[str]:
+        """Set the flags, given the sessions that changed. Return other sessions whose rows that may have changed."""
+        for transcript_id in sorted(self.first_new):
+            self._join_family(transcript_id)
+        changed_entries = [row for rows in self._rival_entries().values() for row in self._flag_entries(rows)]
+        # When what counted changes, each copy may have a new origin.
+        old = [row for row in changed_entries if row["id"] < self.first_new.get(row["transcript_id"], (2**63,))[0]]
+        changed_entries += self._flag_fallbacks(session_ids)
+        self._flag_responses([row["id"] for row in changed_entries], session_ids)
+        query = f"""SELECT session_id FROM transcripts WHERE family IN (
+            SELECT family FROM transcripts WHERE id IN {LIST}
+        )"""
+        return {row[0] for row in self.db.execute(query, (listed({row["transcript_id"] for row in old}),))}
 
+    def _join_family(self, transcript_id: int) -> None:
+        db = self.db
+        own = db.execute(
+            """UPDATE transcripts
+            SET opening = coalesce(opening, (SELECT uid FROM entries WHERE id BETWEEN first_id AND last_id ORDER BY id))
+            WHERE id = ? AND fallback IS NULL RETURNING id, family, opening, session_id, forked_from, last_id""",
+            (transcript_id,),
+        ).fetchall()
+        if not own:
+            del self.first_new[transcript_id]
+            return
+        first_entry, first_response = self.first_new[transcript_id]
+        related = self._ids(_RELATED_FAMILIES, names={**own[0], "first_response": first_response})
+        family, *others = sorted({own[0]["family"], *filter(None, related)})
+        for other in others:
+            for moved in self._ids("UPDATE transcripts SET family = ? WHERE family = ? RETURNING id", family, other):
+                db.execute("UPDATE entries SET family = ? WHERE id BETWEEN ? AND ?", (family, *id_range(moved)))
+                self.note_rows(moved)
+        if family != transcript_id:  # New entries come in with their transcript's id for a family.
+            bounds = first_entry, own[0]["last_id"]
+            db.execute("UPDATE entries SET family = ?1 WHERE id BETWEEN ?2 AND ?3 AND family != ?1", (family, *bounds))
 
-def unlink(db: Store, file_ids: list[int]) -> None:
-    """For files that are all about to be removed, so that each does not first hand its history on to the others."""
-    doomed = "(SELECT id FROM transcripts WHERE file_id IN (SELECT value FROM json_each(?1)))"
-    db.execute(f"DELETE FROM kin WHERE transcript_id IN {doomed} AND +other_id IN {doomed}", (json.dumps(file_ids),))
+    def _rival_entries(self) -> dict[int, set[int]]:
+        """Return by family the new and freed entries that are in doubt, with those that count and share their text."""
+        db, in_doubt = self.db, set(self.freed_entries)
+        for transcript_id, (first_entry, _) in self.first_new.items():
+            in_doubt.update(self._ids(_NEW_ENTRIES_IN_DOUBT, first_entry, id_range(transcript_id)[1]))
+        rivals: dict[int, set[int]] = defaultdict(set)
+        query = f"""WITH in_doubt AS MATERIALIZED (SELECT * FROM entries WHERE id IN {LIST})
+            SELECT family, id FROM in_doubt
+            UNION ALL
+            SELECT entries.family, id FROM (SELECT DISTINCT family, text_hash FROM in_doubt) AS text
+            CROSS JOIN entries USING (family, text_hash) WHERE duplicate = 0"""
+        for family, entry_id in db.execute(query, (listed(in_doubt),)):
+            rivals[family].add(entry_id)
+        return rivals
 
+    def _flag_fallbacks(self, session_ids: set[str]) -> list[sqlite3.Row]:
+        """Flag the entries of second records, which give way to all that their session's own transcripts cover."""
+        query = f"""SELECT f.session_id, f.id, f.is_covered FROM {LIST} AS changed
+            CROSS JOIN fallback_entries AS f ON f.session_id = changed.value"""
+        changed = []
+        for _, group in groupby(self.db.execute(query, (listed(session_ids),)).fetchall(), itemgetter(0)):
+            covered = {entry_id: is_covered for _, entry_id, is_covered in group}
+            changed += self._flag_entries(covered, {entry_id for entry_id in covered if covered[entry_id]})
+        return changed
 
-def _settle_whole(db: Store, transcript_ids: list[int]) -> list[str]:
-    for statement in (_FLAG_ENTRIES.format(which=_OWN), _SHARE_COUNTS, _FLAG_RESPONSES.format(which=_OWN)):
-        db.executemany(statement, map(_whole, transcript_ids))
-    return _sessions_of(db, transcript_ids)
+    def _flag_entries(self, entry_ids: Iterable[int], covered: Container[int] = ()) -> list[sqlite3.Row]:
+        """Apply the rule to entries that may be copies of each other. Return those whose flag changed."""
+        first_holders: dict[int, int] = {}
+        records, changed = set(), []
+        for row in self.db.execute(_ENTRIES, (listed(entry_ids),)).fetchall():
+            entry_id, transcript_id, text, uid, was_duplicate, is_marked = row
+            # A marked copy may have been given new ids and times, so its text alone is compared.
+            is_held_elsewhere = first_holders.setdefault(text, transcript_id) != transcript_id
+            is_duplicate = (text, uid) in records or (is_marked and is_held_elsewhere) or entry_id in covered
+            records.add((text, uid))
+            if is_duplicate != was_duplicate:
+                changed.append(row)
+        self._toggle("entries", [row["id"] for row in changed])
+        return changed
 
+    def _flag_responses(self, changed_entries: list[int], session_ids: set[str]) -> None:
+        """Apply the rule to responses, by their key. One that is marked, or whose entry is a copy, never counts."""
+        db, in_doubt = self.db, set(self.freed_responses)
+        in_doubt.update(self._ids(f"SELECT id FROM responses WHERE entry_id IN {LIST}", listed(changed_entries)))
+        fallbacks = f"SELECT id FROM transcripts WHERE session_id IN {LIST} AND fallback IS NOT NULL"
+        spans = [id_range(transcript_id) for transcript_id in self._ids(fallbacks, listed(session_ids))]
+        has_copies = """SELECT last_id FROM transcripts AS t WHERE id = ? AND (
+            copied_until OR EXISTS (SELECT 1 FROM transcripts WHERE family = t.family AND id != t.id)
+        )"""
+        for transcript_id, (_, first_response) in self.first_new.items():
+            spans += [(first_response, last_id) for last_id in self._ids(has_copies, transcript_id)]
+        for span in spans:
+            in_doubt.update(self._ids("SELECT id FROM responses WHERE id BETWEEN ? AND ?", *span))
+        counted = f"""SELECT id FROM responses WHERE duplicate = 0 AND key IN (
+            SELECT key FROM responses WHERE id IN {LIST}
+        )"""
+        rivals = in_doubt.union(self._ids(counted, listed(in_doubt)))
+        changed = []
+        for key, group in groupby(db.execute(_RESPONSES, (listed(rivals),)).fetchall(), itemgetter("key")):
+            rows = list(group)
+            winner = next((row for row in rows if row["may_count"]), None)
+            changed += [row["id"] for row in rows if row["duplicate"] == (row is winner)]
+            if winner and (winner["id"] in in_doubt or any(row[n] > winner[n] for row in rows for n in COUNTS)):
+                db.execute(_TAKE_LARGEST_COUNTS, {"key": key, "id": winner["id"]})
+        self._toggle("responses", changed)
 
-def _whole(transcript_id: int) -> dict[str, int]:
-    first, last = id_range(transcript_id)
-    return {"id": transcript_id, "first": first, "last": last}
+    def _toggle(self, table: str, ids: list[int]) -> None:
+        if ids:
+            update = f"UPDATE {table} SET duplicate = NOT duplicate WHERE id IN {LIST}"
+            self.db.execute(update, (listed(ids),))
 
-
-def _first_response(db: Store, transcript_id: int, new: Rows) -> int | None:
-    """The first new statement may have been merged into a row that an earlier batch began."""
-    if "responses" not in new.tables:
-        return None
-    number, _, key, *_ = new.tables["responses"][0]
-    row = db.execute("SELECT id FROM responses WHERE key = ? AND transcript_id = ?", (key, transcript_id)).fetchone()
-    return int(min(row[0], id_range(transcript_id)[0] + number))
-
-
-def _sessions_of(db: Store, transcript_ids: list[int]) -> list[str]:
-    query = "SELECT session_id FROM transcripts WHERE id = ?"
-    return [db.execute(query, (transcript_id,)).fetchone()[0] for transcript_id in transcript_ids]
+    def _ids(self, query: str, *values: object, names: dict[str, Any] | None = None) -> list[int]:
+        return [row[0] for row in self.db.execute(query, names or values).fetchall()]

@@ -1,73 +1,103 @@
-"""Taking in a list of files, many to a transaction."""
+"""Importing a list of files, many to a transaction. A file that fails is reported, and stops no other."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from clawgs_store.archive import cursors
 from clawgs_store.db.connection import Store
-from clawgs_store.ingest.writer import Batch, writing
-from clawgs_store.sources.lines import read_batches
-from clawgs_store.sources.scan import Job, Problem
+from clawgs_store.errors import StoreError, is_store_failure
+from clawgs_store.ingest.batches import batches
+from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE, derive_or_report
+from clawgs_store.ingest.writer import Batch, Writer, writing
+from clawgs_store.sources import databases, documents, lines
+from clawgs_store.sources.files import Job, Problem, failure
 
-# Source bytes. This holds the write lock for about a tenth of a second, or longer after reading ahead.
-TRANSACTION_SIZE = 16 << 20
-# While another process writes, reading goes on up to this many times as far, so that no core waits for the lock.
+# While another process writes, reading goes on up to this many transactions ahead, so that no core waits for the lock.
 READ_AHEAD = 2
-# What a file, or each session of a shared one, costs beyond its bytes,
-# so that thousands of tiny ones do not share a transaction.
-FILE_OVERHEAD = 32 << 10
+# The kinds of source. Any other format grows at its end, as lines do.
+_CHANGES = {"document": documents.changes, "database": databases.changes}
 
 
 def import_files(db: Store, jobs: Iterable[Job], on_commit: Callable[[], None] = lambda: None) -> list[Problem]:
-    """Bring the store up to date with these files. One that cannot be read is reported and stops no other."""
+    """Bring the store up to date with these files, and return what went wrong."""
     intake = _Intake(db, on_commit)
-    while jobs:
-        for job in jobs:
-            intake.read(job)
-        intake.commit()
-        # Another process got to these first. It may have stopped short, so look again.
-        jobs, intake.overtaken = list(intake.overtaken), set()
-    return intake.problems
+    intake.run(jobs)
+    # The rows of some file in a transaction could not be written. Storing bytes and rows apart shows which.
+    suspects, intake.suspects, intake.archive_only = intake.suspects, {}, True
+    for job in suspects:
+        intake.run([job])
+    return intake.problems + [failure(job.full_path, error) for job, error in intake.suspects.items()]
+
+
+def write_and_derive(writer: Writer, batch: Batch, problems: list[Problem]) -> bool:
+    """Write a batch as `Writer.write` does. After the last one of a file that has only bytes, derive its rows."""
+    if not writer.write(batch):
+        return False
+    if not batch.cursor.reader_version and batch.cursor.disk_size >= 0:
+        written = cursors.current(writer.db, batch.file.root_id, batch.file.name)
+        problems += derive_or_report(writer, written["id"]) if written else []
+    return True
 
 
 class _Intake:
     def __init__(self, db: Store, on_commit: Callable[[], None]) -> None:
         self.db, self.on_commit = db, on_commit
+        self.archive_only = False
         self.pending: deque[tuple[Job, Batch]] = deque()
         self.pending_size = 0
         self.overtaken: set[Job] = set()
+        self.suspects: dict[Job, Exception] = {}
         self.problems: list[Problem] = []
 
-    def read(self, job: Job) -> None:
+    def run(self, jobs: Iterable[Job]) -> None:
+        while jobs:
+            for job in jobs:
+                self._read(job)
+            self._commit()
+            # Another process got to these first. It may have stopped short, so look again.
+            jobs, self.overtaken = [job for job in self.overtaken if job not in self.suspects], set()
+
+    def _read(self, job: Job) -> None:
         for batch in self._batches(job):
             self.pending.append((job, batch))
-            self.pending_size += FILE_OVERHEAD * max(1, len(batch.rows))
-            self.pending_size += sum(chunk.size for chunk in batch.chunks)
-            self.pending_size += len(batch.packed_piece[1]) if batch.packed_piece else 0
-            if self._is_due():
-                self.commit()
-            if job in self.overtaken:
+            self.pending_size += FILE_OVERHEAD * max(1, len(batch.rows)) + sum(chunk.size for chunk in batch.chunks)
+            self.pending_size += len(batch.original[1]) if batch.original else 0
+            transactions = self.pending_size / TRANSACTION_SIZE
+            if transactions >= READ_AHEAD or (transactions >= 1 and self.db.is_free()):
+                self._commit()
+            if job in self.overtaken or job in self.suspects:
                 return
 
     def _batches(self, job: Job) -> Iterator[Batch]:
         try:
-            yield from read_batches(self.db, job)
+            for change in _CHANGES.get(job.source.format, lines.changes)(self.db, job):
+                if change.warning:
+                    self.problems.append(Problem(job.full_path, change.warning, is_failure=False))
+                yield from batches(self.db, change, self.archive_only)
         except FileNotFoundError:
             return
+        except StoreError:
+            raise
         except OSError as error:
-            self.problems.append(Problem(job.full_path, error.strerror or str(error)))
+            self.problems.append(failure(job.full_path, error))
+        except Exception as error:
+            self.suspects[job] = error
 
-    def _is_due(self) -> bool:
-        transactions = self.pending_size / TRANSACTION_SIZE
-        return transactions >= READ_AHEAD or (transactions >= 1 and self.db.is_free())
-
-    def commit(self) -> None:
+    def _commit(self) -> None:
         if not self.pending:
             return
-        with writing(self.db) as writer:
-            # Rows are freed as soon as they are written, while the processor still has them at hand.
-            while self.pending:
-                job, batch = self.pending.popleft()
-                if not writer.write(batch):
-                    self.overtaken.add(job)
+        jobs = [job for job, _ in self.pending]
+        try:
+            with writing(self.db) as writer:
+                # Rows are freed as soon as they are written, while the processor still has them at hand.
+                while self.pending:
+                    job, batch = self.pending.popleft()
+                    if not write_and_derive(writer, batch, self.problems):
+                        self.overtaken.add(job)
+        except Exception as error:
+            if is_store_failure(error):
+                raise
+            self.suspects |= dict.fromkeys(jobs, error)
+            self.pending.clear()
         self.pending_size = 0
         self.on_commit()

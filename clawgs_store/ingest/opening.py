@@ -16,7 +16,7 @@ from clawgs_store.db.location import (
 )
 from clawgs_store.db.store import LOCK_WAIT_SECONDS
 from clawgs_store.errors import StoreError
-from clawgs_store.ingest.catch_up import Progress, catch_up
+from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, Progress, catch_up
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import agents_sources, named_sources
 from clawgs_store.sources.roots import Source
@@ -61,7 +61,7 @@ def open_current(
         # The wait from here on may be for this command's own workers.
         db.lock_wait = LOCK_WAIT_SECONDS
         with explained(path):
-            problems = catch_up(db, sources, progress).problems
+            report = catch_up(db, sources, progress, QUICK_DERIVE_SIZE)
     except StoreError as error:
         if db is None and (is_damage(error) or not os.path.exists(path) or is_emptied(path)):
             raise
@@ -69,8 +69,10 @@ def open_current(
         db.lock_wait = READER_WAIT_SECONDS
         warn(f"new activity is not shown: {error}")
         return db
-    for problem in problems:
+    for problem in report.problems:
         warn(f"{problem.path}: {problem.reason}")
+    if report.outdated_bytes:
+        warn("some older sessions are shown as an earlier release read them. `clawgs import` updates them all.")
     return db
 
 

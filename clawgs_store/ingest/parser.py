@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any, cast
 
 import msgspec
-from msgspec.structs import replace
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.wording import trim
-from clawgs_store.archive.cursors import Cursor, File, new_revision
+from clawgs_store.archive import logs
+from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.ingest.rows import rows_of
 from clawgs_store.ingest.writer import Batch
 from clawgs_store.utils import jsonl
@@ -33,30 +33,44 @@ class Parser:
     """Reads on from a cursor. `unended` is the bytes from the cursor's `line_start` to its `size`."""
 
     def __init__(self, file: File, cursor: Cursor, unended: bytes = b"", snapshot_only: bool = False) -> None:
-        self.file, self.cursor, self.snapshot_only = file, replace(cursor), snapshot_only
+        self.file, self.cursor, self.snapshot_only = file, cursor, snapshot_only
         self.unended = [unended]
         self.damage: list[tuple[int, str]] = []
         self.agent = AGENTS[file.agent]
-        if file.format != "opaque":
-            source = SourceFile(file.name, file.session_id, file.role, file.format)
-            self.reader = self.agent.reader(source)(source, cursor.memory)
-            self.decode = _decoder(cast(Any, self.reader.record_type))
+        source = SourceFile(file.name, file.session_id, file.role, "document" if file.format == "json" else file.format)
+        self.reader = self.agent.reader(source)(source, cursor.reader_state)
+        self.decode = _decoder(cast(Any, self.reader.record_type))
 
-    def batch(self, data: bytes, is_last: bool) -> Batch:
-        """Take in the next bytes. The batch lacks only their chunks, and the stamp of the file on disk."""
-        cursor, follows = self.cursor, self.cursor.revision
-        cursor.revision = new_revision()
-        if self.file.format == "opaque":
-            cursor.size = cursor.line_start = cursor.size + len(data)
-            return Batch(self.file, follows, replace(cursor))
-        self._feed(data)
-        if is_last:
-            self._read_tail()
-        slots, unknown, cursor.memory = self.reader.take()
-        rows = {slot: rows_of(facts, self.snapshot_only) for slot, facts in slots.items()}
-        damage, self.damage = self.damage, []
-        folders, self.reader.folders = self.reader.folders, {}
-        return Batch(self.file, follows, replace(cursor), rows=rows, damage=damage, unknown=unknown, folders=folders)
+    def parse(self, batch: Batch, data: bytes, is_last: bool) -> None:
+        """Read the next bytes into a batch, and move the cursor past them. A log's lines must all come at once."""
+        if self.file.format in logs.FORMATS:
+            batch.removed = self._read_log(data)
+        else:
+            self._feed(data)
+            if is_last:
+                self._read_tail()
+        stated, batch.unknown, self.cursor.reader_state = self.reader.take()
+        batch.rows = {session: rows_of(facts, self.snapshot_only) for session, facts in stated.items()}
+        batch.damage, self.damage = self.damage, []
+        batch.cwd_hints, self.reader.folders = self.reader.folders, {}
+
+    def _read_log(self, data: bytes) -> list[int]:
+        """Read the latest value of each record, and return the positions of those that were removed."""
+        records = logs.replay(data, self.cursor.size).values()
+        for record in records:
+            self._read_lines([record.data], record.position)
+        self.cursor.size = self.cursor.line_start = self.cursor.size + len(data)
+        return [record.position for record in records if record.is_removed]
+
+    def _read_document(self, data: bytes) -> str | None:
+        """Read a document that is kept whole. Return 'record', 'malformed', or None if it is blank."""
+        try:
+            records = logs.encode(self.agent.records(jsonl.load(data)))
+        except jsonl.Malformed:
+            return "malformed" if data.strip() else None
+        for position, record in enumerate(records.values()):
+            self._repair(record, position, is_ended=False)
+        return "record"
 
     def _feed(self, data: bytes) -> None:
         cursor = self.cursor
@@ -99,19 +113,21 @@ class Parser:
             position += len(line)
 
     def _read_tail(self) -> None:
-        """Whole records at the start of an unended line apply now: whatever follows, they will still be records."""
+        """Read the whole records at the start of an unended line. Whatever follows, they will still be records."""
         cursor = self.cursor
         if cursor.size - cursor.line_start > MAX_RECORD:
             cursor.tail = "malformed"
             self._note_too_long()
         elif self.file.format == "text":
             self.reader.feed(b"".join(self.unended).decode("utf-8-sig", "replace"), 0)
+        elif self.file.format == "json":
+            cursor.tail = self._read_document(b"".join(self.unended))
         else:
             self.unended = [b"".join(self.unended)]
             cursor.tail = self._repair(self.unended[0], cursor.line_start, is_ended=False)
 
     def _repair(self, line: bytes, position: int, is_ended: bool) -> str | None:
-        """Apply what a line holds, the slow way. Returns 'record', 'malformed', or None if it is blank."""
+        """Apply what a line holds, the slow way. Return 'record', 'malformed', or None if it is blank."""
         if not line.strip():
             return None
         try:

@@ -1,116 +1,195 @@
-"""Facts as rows. This is most of the work of a write, and it is done before the lock is taken."""
+"""Facts as rows. This is most of the work of a write, and it is done before the lock is taken.
 
-from collections.abc import Iterable
+Each struct's fields are its table's columns. Where a fact has the shape of its row, the fact is the row.
+"""
+
 from hashlib import blake2b
-from typing import Any
 from zlib import crc32
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from clawgs_store.facts import About, Call, Facts, Response, Tokens
 from clawgs_store.search.searchable import cleaned, spaced
 
 # A count beyond any real response, and low enough that no sum overflows.
 MAX_TOKENS = 2**36
+LARGEST_OFFSET = 2**62
+
+
+class Entry(Struct, gc=False):
+    """Here '' and 0 stand for NULL, since the sqlite3 module binds None several times slower."""
+
+    id: int
+    position: int
+    event_type: str
+    subtype: str
+    timestamp: str | None
+    call: int
+    text_hash: int
+    text_length: int
+    uid: int
+    names_other: int
+
+
+class Text(Struct, gc=False):
+    id: int
+    spaced: str
+    text: str
+
+
+class CallRow(Struct, gc=False):
+    id: int
+    call_id: str | None
+    tool_name: str
+    kind: str
+    file_path: str | None
+    parent_call_id: str | None
+    result_id: int | None
+    outcome: str
+    is_error: int
+    duration_ms: int | None
+    command: str | None
+
+
+class Edit(Struct, gc=False):
+    call: int
+    file_path: str
+
+
+class RelativePath(Struct, gc=False):
+    call: int
+    path: str
+
+
+class ResponseRow(Struct, gc=False):
+    id: int
+    entry_id: int | None
+    key: int
+    position: int
+    names_other: int
+    timestamp: str | None
+    model: str | None
+    git_branch: str | None
+    input_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cache_write_1h_tokens: int
+    output_tokens: int
+
+
+class SignalRow(Struct, gc=False):
+    kind: str
+    number: int | None
+    timestamp: str | None
+    text: str | None
 
 
 class Rows(Struct):
+    """What a stretch of one file adds to one transcript."""
+
     about: About
-    tables: dict[str, list[tuple[Any, ...]]]  # Keyed as `inserts.STATEMENTS` is.
+    facts: Facts
+    signals: list[SignalRow]
+    entries: list[Entry] = []
+    texts: list[Text] = []
+    revised_texts: list[Text] = []
+    calls: list[CallRow] = []
+    edits: list[Edit] = []
+    undone_edits: list[int] = []
+    relative_paths: list[RelativePath] = []
+    responses: list[ResponseRow] = []
 
 
 def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
-    tables: dict[str, list[tuple[Any, ...]]] = {} if snapshot_only else _history(facts)
-    tables["actions"] = list(map(astuple, facts.actions))
-    tables["revised_actions"] = list(facts.revised_actions.items())
-    tables["checks"] = list(map(astuple, facts.checks))
-    tables["signals"] = [(kind, *astuple(signal)) for kind, signal in facts.signals.items()]
-    return Rows(facts.about, {name: rows for name, rows in tables.items() if rows})
-
-
-def _history(facts: Facts) -> dict[str, list[tuple[Any, ...]]]:
-    entries, texts = [], []
-    for e in facts.events:
-        text = cleaned(e.text)
-        # The sqlite3 module binds None and bool several times slower than text and integers.
-        entries.append(
-            (
-                e.number,
-                e.position,
-                e.type,
-                e.subtype or "",
-                e.timestamp,
-                e.call or 0,
-                _text_hash(text),
+    signals = [SignalRow(kind, *astuple(signal)) for kind, signal in facts.signals.items()]
+    rows = Rows(_storable(facts.about), replace(facts, events=[], calls={}, responses=[]), signals)
+    if snapshot_only:
+        return rows
+    for event in facts.events:
+        text = cleaned(event.text)
+        rows.texts.append(Text(event.number, spaced(text) or "", text))
+        rows.entries.append(
+            Entry(
+                event.number,
+                event.position,
+                event.type,
+                event.subtype or "",
+                event.timestamp,
+                event.call or 0,
+                text_hash(text),
                 len(text),
-                _hash(e.uid),
-                +e.names_other,
+                _hash(event.uid),
+                int(event.names_other),
             )
         )
-        texts.append((e.number, spaced(text) or "", text))
-    revised = [(number, cleaned(text)) for number, text in facts.revised.items()]
-    calls = facts.calls.values()
-    edits = [call for call in calls if call.kind == "edit"]
-    return {
-        "entries": entries,
-        "texts": texts,
-        "revised_entries": [(number, _text_hash(text), len(text)) for number, text in revised],
-        "revised_texts": [(number, spaced(text), text) for number, text in revised],
-        "relative_paths": _relative_paths(calls) if facts.about.folder else [],
-        "calls": [
-            (
-                c.number,
-                c.call_id,
-                c.tool_name,
-                c.kind,
-                c.paths[0] if c.paths else None,
-                c.parent_call_id,
-                c.result,
-                c.outcome,
-                +c.is_error,
-                c.duration_ms,
-                c.command,
-            )
-            for c in calls
-        ],
-        "undone_edits": [(call.number,) for call in edits if call.outcome not in ("ok", "unknown")],
-        "call_edits": [(call.number, path) for call in edits if call.outcome == "ok" for path in call.paths],
-        "call_commits": list(map(astuple, facts.commits)),
-        "pull_request_links": list(map(astuple, facts.pull_requests)),
-        "external_outputs": list(map(astuple, facts.external_outputs)),
-        "rewinds": list(map(astuple, facts.rewinds)),
-        **_responses(facts.responses),
-    }
+    rows.revised_texts = [text_row(number, text) for number, text in facts.revised.items()]
+    for call in facts.calls.values():
+        _add_call(rows, call)
+    rows.responses = [_response_row(response) for response in _one_for_each_key(facts.responses)]
+    return rows
 
 
-def _relative_paths(calls: Iterable[Call]) -> list[tuple[Any, ...]]:
-    return [(call.number, call.paths[0]) for call in calls if call.paths and not call.paths[0].startswith("/")]
+def text_row(number: int, text: str) -> Text:
+    text = cleaned(text)
+    return Text(number, spaced(text) or "", text)
 
 
-def _text_hash(text: str) -> int:
+def text_hash(text: str) -> int:
     return crc32(text[:500].encode(), len(text))
 
 
-def _responses(statements: list[Response]) -> dict[str, list[tuple[Any, ...]]]:
-    """One row for each response. Unless these are the file's first, an earlier batch may have begun some of them."""
+def _storable(about: About) -> About:
+    """Return the same with no NUL in a name, at which SQLite cuts text, and no number too large for it."""
+    names = ("session_id", "parent_session_id", "forked_from", "cwd", "git_branch")
+    mended = {name: value.replace("\0", "\ufffd") for name in names if (value := getattr(about, name))}
+    offsets = ("copied_until", "continues_at")
+    mended |= {name: min(value, LARGEST_OFFSET) for name in offsets if (value := getattr(about, name))}
+    return replace(about, **mended)
+
+
+def _add_call(rows: Rows, call: Call) -> None:
+    path = call.paths[0] if call.paths else None
+    rows.calls.append(
+        CallRow(
+            call.number,
+            call.call_id,
+            call.tool_name,
+            call.kind,
+            path,
+            call.parent_call_id,
+            call.result,
+            call.outcome,
+            int(call.is_error),
+            call.duration_ms,
+            call.command,
+        )
+    )
+    if rows.about.folder and path and not path.startswith("/"):
+        rows.relative_paths.append(RelativePath(call.number, path))
+    if call.kind == "edit" and call.outcome == "ok":
+        rows.edits += [Edit(call.number, path) for path in call.paths]
+    elif call.kind == "edit" and call.outcome != "unknown":
+        rows.undone_edits.append(call.number)
+
+
+def _one_for_each_key(statements: list[Response]) -> list[Response]:
     merged: dict[str, Response] = {}
     for new in statements:
-        if (first := merged.setdefault(new.key, new)) is not new:
+        first = merged.setdefault(new.key, new)
+        if first is not new:
             first.event = first.event or new.event
             if first.tokens != new.tokens:
                 first.tokens = Tokens(*map(max, astuple(first.tokens), astuple(new.tokens)))
-    if not (rows := list(map(_response, merged.values()))):
-        return {}
-    lowest, highest = rows[0][0], rows[-1][0]
-    return {"responses": rows, "restated_responses": rows if lowest > 1 else [], "usage_quarters": [(lowest, highest)]}
+    return list(merged.values())
 
 
-def _response(r: Response) -> tuple[Any, ...]:
+def _response_row(r: Response) -> ResponseRow:
     counts = astuple(r.tokens)
     if max(counts) > MAX_TOKENS:
         counts = tuple(min(count, MAX_TOKENS) for count in counts)
-    return (r.number, r.event, _hash(r.key), r.position, +r.names_other, r.timestamp, r.model, r.git_branch, *counts)
+    key, names_other = _hash(r.key), int(r.names_other)
+    return ResponseRow(r.number, r.event, key, r.position, names_other, r.timestamp, r.model, r.git_branch, *counts)
 
 
 def _hash(key: str) -> int:

@@ -1,5 +1,6 @@
 """Removing sessions so that nothing of them is left in the store's files, and they do not come back."""
 
+import io
 import json
 import os
 import sqlite3
@@ -8,24 +9,29 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clawgs_store.archive import blanking, cursors, forgotten, session_files
-from clawgs_store.archive import chunks as archive
-from clawgs_store.archive.streams import archived
+from clawgs_store.archive import chunks, cursors, forgotten, session_files
 from clawgs_store.db.connection import Store, explained
-from clawgs_store.errors import ClawgsError, StoreError
-from clawgs_store.ingest import duplicates, sessions
+from clawgs_store.errors import ClawgsError, DamagedArchive, StoreError
+from clawgs_store.ingest import blanking, index, sessions, transcripts
+from clawgs_store.ingest.catch_up import derive_outdated
+from clawgs_store.ingest.derive import derive_or_report
 from clawgs_store.ingest.writer import Writer
 from clawgs_store.live import hook_state
-from clawgs_store.maintenance.rebuild import derive_again
 from clawgs_store.reports.listing import family, projects_named
+from clawgs_store.reports.session_ids import resolve_archived
 
 _WANTED = "(SELECT value FROM json_each(:ids))"
+# The sessions that name one of these as their origin, or that share an event with one.
 _FORKS = f"""
 SELECT session_id FROM sessions WHERE forked_from IN {_WANTED}
 UNION
-SELECT other.session_id FROM transcripts AS own
-JOIN kin ON kin.transcript_id = own.id JOIN transcripts AS other ON other.id = kin.other_id
-WHERE own.session_id IN {_WANTED}
+SELECT other.session_id FROM transcripts AS other
+WHERE other.family IN (SELECT family FROM transcripts WHERE session_id IN {_WANTED}) AND EXISTS (
+    SELECT 1 FROM entries WHERE id BETWEEN other.first_id AND other.last_id AND (text_hash, uid) IN (
+        SELECT text_hash, uid FROM transcripts AS own CROSS JOIN entries ON entries.id BETWEEN first_id AND last_id
+        WHERE own.session_id IN {_WANTED}
+    )
+)
 EXCEPT SELECT value FROM json_each(:ids)
 """
 # What the sessions said in shared files, and the lines there that name no session but repeat one of their prompts.
@@ -35,18 +41,19 @@ WITH own AS (
     WHERE t.session_id IN {_WANTED} AND e.event_type IN ('user_message', 'command')
 )
 SELECT t.file_id, e.position FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
-WHERE t.slot != '' AND e.id IN (
+WHERE t.named_session != '' AND e.id IN (
     SELECT id FROM own
     UNION
     SELECT fallback_id FROM own CROSS JOIN prompt_twins ON original_id = own.id
-    JOIN transcripts AS made_up ON made_up.id = fallback_id >> 28 AND made_up.fallback = 'prompts'
-    JOIN transcripts AS original ON original.id = own.id >> 28 AND original.cwd = made_up.cwd
+    JOIN transcripts AS made_up ON made_up.id = fallback_transcript_id AND made_up.fallback = 'prompts'
+    JOIN transcripts AS original ON original.id = prompt_twins.transcript_id AND original.cwd = made_up.cwd
     WHERE EXISTS (SELECT 1 FROM transcripts WHERE fallback = 'prompts')
 )
 """
 # The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
-_SPILLS = f"""
-SELECT file_name FROM external_outputs CROSS JOIN transcripts AS t ON t.id = entry_id >> 28
+_EXTERNAL_OUTPUTS = f"""
+SELECT file_name FROM external_outputs CROSS JOIN entries ON entries.id = entry_id
+CROSS JOIN transcripts AS t ON t.id = entries.transcript_id
 GROUP BY 1 HAVING min(t.session_id IN {_WANTED})
 """
 
@@ -59,17 +66,16 @@ class Subject(NamedTuple):
 class Copies(NamedTuple):
     """What still holds the text, and is not the store's to remove."""
 
-    forks: list[str]
     files: list[str]
     shared_files: list[str]
 
 
 def session_named(db: Store, prefix: str) -> Subject:
-    return Subject(family(db, session_files.resolve_archived(db, prefix)), [])
+    return Subject(family(db, resolve_archived(db, prefix)), [])
 
 
 def project_named(db: Store, typed: str) -> Subject:
-    """Stricter than a filter: it must mean one project, and a folder inside a repository does not mean all of it."""
+    """Return the one project that was typed. Unlike in a filter, a folder inside a repository does not mean it."""
     projects = projects_named(db, typed)
     if not projects:
         raise ClawgsError(f"no session in the store belongs to the project {typed!r}.")
@@ -89,6 +95,18 @@ def project_named(db: Store, typed: str) -> Subject:
     return Subject(sorted(session_ids), [*projects, *(cwd for cwd, _ in places)])
 
 
+def forks_of(db: Store, subject: Subject) -> list[str]:
+    """Return the other sessions that may hold a copy of the subject's conversation."""
+    derive_outdated(db, [])  # Only today's rows show which sessions share history.
+    return [row[0] for row in db.execute(_FORKS, {"ids": json.dumps(subject.session_ids)})]
+
+
+def with_sessions(db: Store, subject: Subject, session_ids: list[str]) -> Subject:
+    """Return the subject with these sessions and their subagents added."""
+    added = [member for session_id in session_ids for member in family(db, session_id)]
+    return subject._replace(session_ids=list(dict.fromkeys([*subject.session_ids, *added])))
+
+
 def projects_inside(db: Store, project: str) -> list[str]:
     query = "SELECT DISTINCT project FROM sessions WHERE instr(project, ?) = 1 ORDER BY 1"
     return [row[0] for row in db.execute(query, (f"{project}/",))]
@@ -98,33 +116,31 @@ def erase(db: Store, subject: Subject) -> Copies:
     """Remove the rows and the archived bytes, in one transaction. `wipe` must follow."""
     named = {"ids": json.dumps(subject.session_ids)}
     with db.writing():
-        forks = [row[0] for row in db.execute(_FORKS, named)]
         files = session_files.files_of(db, subject.session_ids)
         forgotten.add(db, "session", subject.session_ids, is_wiped=False)
         forgotten.add(db, "folder", subject.folders, is_wiped=False)
         forgotten.add(db, "line", _lines_at(db, db.execute(_SHARED_LINES, named).fetchall()))
-        forgotten.add_side_files(db, [row[0] for row in db.execute(_SPILLS, named)])
+        forgotten.add_side_files(db, [row[0] for row in db.execute(_EXTERNAL_OUTPUTS, named)])
         writer = Writer(db)
-        duplicates.unlink(db, [file["id"] for file in files])
         for file in files:
             forgotten.add_file(db, cursors.file_of(file), file["mtime_ns"], file["kind"] == "main")
             writer.remove_file(file["id"])
-        shared = _blank_shared_files(writer)
+        shared = _blank_shared_files(writer, subject)
         writer.finish()
         _remove_mentions(db, subject, files)
-        _remove_unused_places(db)
+        _remove_unused_repositories(db)
     for session in hook_state.sessions():
         if session["session_id"] in subject.session_ids:
             hook_state.remove(session)
-    return Copies(forks, _on_disk(files), _on_disk(shared))
+    return Copies(_on_disk(files), _on_disk(shared))
 
 
 def wipe(db: Store) -> bool:
-    """Clear erased text from the index, free pages and the WAL. Returns whether there was any."""
+    """Clear erased text from the index, free pages and the WAL. Return whether there was any."""
     if not (pending := db.execute("SELECT digest FROM forgotten WHERE NOT is_wiped").fetchall()):
         return False
     with db.writing():
-        db.execute("INSERT INTO events_fts (events_fts) VALUES ('optimize')")
+        index.wipe(db)
     with explained(db.path):
         # Deleting securely would miss the copies that earlier writes left in free pages.
         db.execute_when_free("VACUUM")
@@ -144,39 +160,48 @@ def _lines_at(db: Store, places: Iterable[sqlite3.Row]) -> list[str]:
         by_file[file_id].append(position)
     for file_id, positions in by_file.items():
         start = 0
-        for line in archived(db, file_id):
+        for line in _readable_part(db, file_id):
             if bisect_left(positions, start) != bisect_left(positions, start + len(line)):
                 names.append(blanking.line_name(line))
             start += len(line)
     return names
 
 
-def _blank_shared_files(writer: Writer) -> list[sqlite3.Row]:
-    """Returns the versions that had something to blank."""
-    db = writer.db
+def _readable_part(db: Store, file_id: int) -> io.BytesIO:
+    """Return an archived file with line ends in the place of any damaged chunk, whose text nobody can check."""
+    readable = io.BytesIO()
+    for start, size in db.execute("SELECT start, size FROM chunks WHERE file_id = ? ORDER BY 1", (file_id,)).fetchall():
+        try:
+            readable.write(chunks.read(db, file_id, start, start + size))
+        except DamagedArchive:
+            readable.write(b"\n" * size)
+    readable.seek(0)
+    return readable
+
+
+def _blank_shared_files(writer: Writer, subject: Subject) -> list[sqlite3.Row]:
+    """Blank the forgotten lines of each shared file, and return the versions that had any."""
+    db, wanted, changed = writer.db, set(subject.session_ids), []
     shared = db.execute(
         """SELECT files.*, roots.store_id = (SELECT id FROM store) AS is_local, roots.path AS root
         FROM files JOIN roots ON roots.id = root_id WHERE session_id = '' AND format = 'lines'"""
     ).fetchall()
-    changed = [file for file in shared if _blank(db, file)]
-    names = {(file["root_id"], file["name"]) for file in changed}
-    derive_again(writer, [file["id"] for file in shared if (file["root_id"], file["name"]) in names])
+    for file in shared:
+        text = _readable_part(db, file["id"])
+        blanked = blanking.without_forgotten(db, cursors.file_of(file), text).read()
+        has_rows = any(transcript["session_id"] in wanted for transcript in transcripts.of_file(db, file["id"]))
+        if has_rows or blanked != text.getvalue():
+            chunks.replace(db, file["id"], 0, blanked)
+            writer.clear_rows(file["id"])
+            derive_or_report(writer, file["id"])
+            changed.append(file)
     # An importer may hold lines that it read before this. A new revision makes it read them again.
     db.execute("UPDATE files SET revision = ? WHERE session_id = ''", (cursors.new_revision(),))
     return changed
 
 
-def _blank(db: Store, file: sqlite3.Row) -> bool:
-    blanked = blanking.without_forgotten(db, cursors.file_of(file), archived(db, file["id"])).read()
-    if blanked == archive.read(db, file["id"]):
-        return False
-    db.execute("DELETE FROM chunks WHERE file_id = ?", (file["id"],))
-    archive.append(db, file["id"], archive.pack(0, blanked))
-    return True
-
-
 def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> None:
-    """From each table that has a `session_id`, so that one added later is not missed, and from those of paths."""
+    """Remove the sessions from each table that has a `session_id`, even one added later, and from those of paths."""
     tables = db.execute(
         """SELECT printf('"%w"', t.name) FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
         WHERE t.type = 'table' AND t.rootpage AND c.name = 'session_id' AND t.name NOT IN ('files', 'transcripts')"""
@@ -188,11 +213,12 @@ def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> N
     db.executemany("DELETE FROM sources WHERE root_id = ? AND part = ?", paths)
     db.executemany("DELETE FROM skipped_files WHERE root_id = ? AND path = ?", paths)
     for table, path in (("sources", "part"), ("skipped_files", "path")):
-        names_one = f"SELECT 1 FROM json_each(:ids) WHERE instr({table}.{path}, value)"
+        # A short id may be a part of any path.
+        names_one = f"SELECT 1 FROM json_each(:ids) WHERE length(value) >= 16 AND instr({table}.{path}, value)"
         db.execute(f"DELETE FROM {table} WHERE EXISTS ({names_one})", named)
 
 
-def _remove_unused_places(db: Store) -> None:
+def _remove_unused_repositories(db: Store) -> None:
     db.execute("DELETE FROM repositories WHERE cwd NOT IN (SELECT cwd FROM transcripts WHERE cwd IS NOT NULL)")
     sessions.refresh_unsure_projects(db)
 

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from clawgs_store.db import migrations
-from clawgs_store.db.connection import is_emptied, open_to_change, open_to_inspect
+from clawgs_store.db.connection import Store, is_emptied, open_to_change, open_to_inspect
 from clawgs_store.db.failures import explained, is_damage
 from clawgs_store.db.location import SIDE_FILES, is_self_contained
 from clawgs_store.db.migrations import Progress
@@ -28,8 +28,7 @@ def rebuild_or_rescue(path: str, progress: Progress) -> Outcome:
     if not os.path.exists(path) or not is_damaged(path):
         try:
             with closing(open_to_change(path, progress)) as db, explained(path):
-                rebuild(db, progress)
-            return Outcome([])
+                return Outcome(_rebuilt(db, progress))
         except StoreError as error:
             # SQLite's check misses some damage, such as to the list of free pages.
             if not is_damage(error):
@@ -56,9 +55,14 @@ def rebuild_from_damaged(path: str, descriptor: int, target: str, progress: Prog
     """Make a whole store in the empty file `target`, and return a line for each loss."""
     warnings = salvage(path, descriptor, target)
     with closing(open_to_change(target)) as db:
-        rebuild(db, progress)
+        warnings += _rebuilt(db, progress)
         db.choose_journal()
     return warnings
+
+
+def _rebuilt(db: Store, progress: Progress) -> list[str]:
+    """Rebuild a store, and return a line for each file that gave no new rows."""
+    return [f"{problem.path}: {problem.reason}" for problem in rebuild(db, progress).problems]
 
 
 def rescue(path: str, progress: Progress = lambda done, total: None) -> Outcome:

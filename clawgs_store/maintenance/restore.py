@@ -1,24 +1,27 @@
-"""Writing a session's files back from the archive. What is on disk is never changed, only added to."""
+"""Writing a session's files back from the archive. Nothing that is on disk is lost by it."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import BinaryIO, Literal, NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.peek import unpacked
-from clawgs_store.archive import chunks as archive
-from clawgs_store.archive import originals, session_files
+from clawgs_store.archive import chunks, logs, session_files
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.errors import ClawgsError, DamagedArchive
 from clawgs_store.reports.listing import family
-from clawgs_store.sources.lines import begins_with_archive, text_of
+from clawgs_store.sources.files import walk
+from clawgs_store.sources.lines import text_of
 from clawgs_store.sources.locations import is_within
-from clawgs_store.sources.scan import walk
+from clawgs_store.utils import jsonl
 from clawgs_store.utils.streams import stream_of
 
 EARLIER = "earlier"
@@ -28,7 +31,9 @@ class Item(NamedTuple):
     file: sqlite3.Row
     root: str
     path: str  # Relative to the root.
-    state: Literal["absent", "present", "different"]  # A file that has grown since is present.
+    # A file that has grown since is present. One that is empty, cut short or torn is as good as absent.
+    state: Literal["absent", "present", "different"]
+    replaces: bool = False  # Such a broken file is there.
 
     @property
     def full_path(self) -> str:
@@ -41,7 +46,7 @@ class Plan(NamedTuple):
 
 
 def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
-    """Where this machine's agent looks for the session's files. The store's word for a root is not enough."""
+    """Plan to write where this machine's agent looks. The store's word for a root is not enough."""
     latest, earlier = _versions(db, session_id)
     agent = latest[0]["agent"]
     roots = [os.path.realpath(root) for root in AGENTS[agent].roots(env)]
@@ -49,6 +54,8 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
         raise ClawgsError("HOME is not set, so the agent's folder is unknown. Name a folder with `restore --to DIR`.")
     origin = os.path.realpath(latest[0]["root"])
     root = origin if origin in roots or AGENTS[agent].is_in_use(origin) else roots[0]
+    if latest[0]["format"] == "database":
+        return Plan([_in_its_database(file) for file in latest], len(earlier))
     on_disk = cache(partial(_paths_by_name, agent, root))
     items = []
     for file in latest:
@@ -65,7 +72,7 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
 
 
 def plan_for_folder(db: Store, session_id: str, folder: str) -> Plan:
-    """The folder takes the place of the agent's root. Earlier versions go under `earlier/1`, `earlier/2` and so on."""
+    """Plan to write in a folder as in the agent's root. Other versions go under `earlier/1`, `earlier/2` and on."""
     latest, earlier = _versions(db, session_id)
     root = os.path.realpath(folder)
     paths = [(file, _checked(db, file)) for file in latest]
@@ -82,7 +89,7 @@ def refuse_differences(items: list[Item]) -> None:
 
 
 def write_absent(db: Store, items: list[Item]) -> list[str]:
-    """Returns the paths written. Transcripts come last, so that a session is never found without its side files."""
+    """Write the absent files, and return their paths. Transcripts come last, so none lacks its side files."""
     absent = [item for item in items if item.state == "absent"]
     for item in absent:
         if os.path.commonpath([item.root, os.path.realpath(item.full_path)]) != item.root:
@@ -92,27 +99,51 @@ def write_absent(db: Store, items: list[Item]) -> list[str]:
     return [item.full_path for item in absent]
 
 
+def _in_its_database(file: sqlite3.Row) -> Item:
+    if file["missing"] or not file["is_local"]:
+        raise ClawgsError(
+            f"{AGENTS[file['agent']].title} keeps its sessions in a database, which clawgs never writes to. "
+            f"`clawgs restore {file['session_id']} --to DIR` writes this one's records as JSON lines."
+        )
+    return Item(file, file["root"], file["path"], "present")
+
+
 def _versions(db: Store, session_id: str) -> tuple[list[sqlite3.Row], list[tuple[int, sqlite3.Row]]]:
-    """The latest version of each file, and the others numbered from the oldest."""
-    by_name = defaultdict(list)
-    for file in session_files.files_of(db, family(db, session_id)):
-        if file["session_id"]:
-            by_name[file["name"]].append(file)
-    if not by_name:
+    """Return the last good version of each file, and the others numbered from the oldest."""
+    files = [file for file in session_files.files_of(db, family(db, session_id)) if file["session_id"]]
+    if not files:
         raise ClawgsError(f"the store has only the prompts of {session_id}: its transcript was gone before an import.")
+    # A transcript whose folder was renamed may be held under its old name too.
+    names = {_identity(file): file["name"] for file in sorted(files, key=_recency) if file["role"] == "transcript"}
+    by_name = defaultdict(list)
+    for file in sorted(files, key=_recency):
+        by_name[names[_identity(file)] if file["role"] == "transcript" else file["name"]].append(file)
     latest: list[sqlite3.Row] = []
     earlier: list[tuple[int, sqlite3.Row]] = []
     for versions in by_name.values():
-        *others, last = sorted(versions, key=_recency)
-        latest.append(last)
-        earlier += enumerate(others, 1)
+        good = [file for before, file in pairwise(versions) if not _is_broken(file, before)]
+        latest.append(good[-1] if good else versions[0])
+        earlier += enumerate([file for file in versions if file is not latest[-1] and file["size"]], 1)
     shared = {file["name"]: file for own in latest for file in _needed_with(db, own)}
     return [*latest, *shared.values()], earlier
 
 
-def _recency(file: sqlite3.Row) -> tuple[int, ...]:
-    """Several roots can each have a current copy. The longest is the whole one."""
-    return (0, file["mtime_ns"], file["id"]) if file["replaced_at"] else (1, file["size"], file["is_local"])
+def _identity(file: sqlite3.Row) -> tuple[str, ...]:
+    agent, name, _ = session_files.identity(file["agent"], file["name"], file["session_id"])
+    return agent, name, file["holder"] or file["name"]
+
+
+def _recency(file: sqlite3.Row) -> tuple[object, ...]:
+    """Order versions. Several roots can each have a current copy, and the longest is the whole one."""
+    if file["replaced_at"]:
+        return 0, file["replaced_at"], file["id"]
+    return 1, file["size"], not file["missing"], file["is_local"]
+
+
+def _is_broken(file: sqlite3.Row, before: sqlite3.Row) -> bool:
+    """Tell whether a version holds no conversation, or is an earlier one cut off inside a record."""
+    is_empty = not file["holder"] if file["role"] == "transcript" else not file["size"]
+    return is_empty or (file["tail"] == "malformed" and file["format"] != "document" and file["size"] < before["size"])
 
 
 def _needed_with(db: Store, file: sqlite3.Row) -> Iterator[sqlite3.Row]:
@@ -122,29 +153,38 @@ def _needed_with(db: Store, file: sqlite3.Row) -> Iterator[sqlite3.Row]:
 
 
 def _checked(db: Store, file: sqlite3.Row) -> str:
-    """The relative path to write. Without sound packed bytes a `.zst` comes back plain, which its agent reads too."""
-    path: str = file["path"]
-    if _is_packed(file, path) and not has_packed_bytes(db, file):
+    """Return the relative path to write. With no sound original a `.zst` comes back plain, which agents read."""
+    path: str = f"{file['name']}.jsonl" if file["format"] == "database" else file["path"]
+    if _is_compressed(file, path) and not has_sound_original(db, file):
         path = path.removesuffix(".zst")
     if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
         raise ClawgsError(f"the store gives a file the unsafe path {path!r}, so nothing was written.")
     return path
 
 
-def _is_packed(file: sqlite3.Row, path: str) -> bool:
+def _is_compressed(file: sqlite3.Row, path: str) -> bool:
     return path.endswith(".zst") and file["format"] != "opaque"
 
 
-def _packed_bytes(db: Store, file: sqlite3.Row) -> Iterator[bytes]:
-    return (data for _, data in originals.pieces(db, file["id"]))
+def _original(db: Store, file: sqlite3.Row) -> BinaryIO:
+    return stream_of(data for _, data in chunks.original(db, file["id"]))
 
 
-def has_packed_bytes(db: Store, file: sqlite3.Row) -> bool:
-    """Whether the `.zst` that the store holds is whole, and unpacks to just the archived text."""
-    text = unpacked(stream_of(_packed_bytes(db, file)), file["path"])
+def _text(db: Store, file: sqlite3.Row) -> BinaryIO:
+    """Return what a file held, uncompressed."""
+    if file["format"] == "document":
+        return unpacked(_original(db, file), ".zst")
+    if file["format"] == "database":
+        return stream_of(record.data + b"\n" for record in logs.replay(chunks.read(db, file["id"])).values())
+    return chunks.open_file(db, file["id"])
+
+
+def has_sound_original(db: Store, file: sqlite3.Row) -> bool:
+    """Tell whether the `.zst` that the store holds is whole, and holds just the archived text."""
     with suppress(OSError):
-        is_whole = originals.size(db, file["id"]) == file["disk_size"]
-        return is_whole and begins_with_archive(db, file["id"], file["size"], text) and not text.read(1)
+        is_whole = sum(len(data) for _, data in chunks.original(db, file["id"])) == file["disk_size"]
+        text = unpacked(_original(db, file), file["path"])
+        return is_whole and chunks.begins(text, db, file["id"]) and not text.read(1)
     return False
 
 
@@ -162,34 +202,56 @@ def _item(db: Store, file: sqlite3.Row, root: str, path: str) -> Item:
     full_path = os.path.join(root, path)
     if not os.path.lexists(full_path):
         return Item(file, root, path, "absent")
-    if not os.path.isfile(full_path):
-        return Item(file, root, path, "different")
-    with open(full_path, "rb") as raw:
-        stream = text_of(raw, file["format"], path)
-        may_grow = file["format"] in ("lines", "opaque")
-        with suppress(OSError):  # A damaged `.zst` differs too.
-            if begins_with_archive(db, file["id"], file["size"], stream) and (may_grow or not stream.read(1)):
-                return Item(file, root, path, "present")
+    with suppress(OSError):  # What cannot be read, such as a damaged `.zst`, differs.
+        if os.path.isfile(full_path):
+            with open(full_path, "rb") as raw:
+                return Item(file, root, path, _state(text_of(raw, file["format"], path), _text(db, file), file), True)
     return Item(file, root, path, "different")
 
 
+def _state(on_disk: BinaryIO, ours: BinaryIO, file: sqlite3.Row) -> Literal["absent", "present", "different"]:
+    if file["format"] in ("document", "json"):
+        data = on_disk.read()
+        return "present" if data == ours.read() else "different" if jsonl.is_json(data) else "absent"
+    while piece := ours.read(chunks.CHUNK_SIZE):
+        data = on_disk.read(len(piece))
+        if data != piece:
+            return "absent" if piece.startswith(data) else "different"
+    return "present" if file["format"] in ("lines", "opaque") or not on_disk.read(1) else "different"
+
+
 def _write(db: Store, item: Item) -> None:
-    """The file appears whole and owner-only. Its mtime is now: Claude Code deletes files whose mtime is old."""
+    """Write a file so that it appears whole and owner-only. Its mtime is now, since agents delete old files."""
     _make_folders(os.path.dirname(item.full_path))
     # At the top of the root, where nothing takes it for a side file.
     descriptor, temporary = tempfile.mkstemp(dir=item.root, prefix=".clawgs-restore-")
-    is_packed = _is_packed(item.file, item.path)
+    is_compressed = _is_compressed(item.file, item.path)
     try:
         with open(descriptor, "wb") as file:
-            file.writelines(_packed_bytes(db, item.file) if is_packed else archive.stream(db, item.file["id"]))
-            if file.tell() != item.file["disk_size" if is_packed else "size"]:
-                raise StoreError(f"the archive of {item.path} is incomplete. Run `clawgs doctor`.")
+            shutil.copyfileobj(_original(db, item.file) if is_compressed else _text(db, item.file), file)
+            size = item.file["disk_size" if is_compressed else "size"]
+            is_whole = file.tell() > 0 if item.file["format"] in logs.FORMATS else file.tell() == size
+            if not is_whole:
+                raise DamagedArchive("its copy in the store is incomplete. Run `clawgs doctor`.")
             file.flush()
             os.fsync(descriptor)
+        _set_broken_file_aside(item)
         _move_unless_taken(temporary, item.full_path)
+    except (DamagedArchive, OSError) as error:
+        raise ClawgsError(f"cannot write {item.full_path}: {getattr(error, 'strerror', None) or error}") from error
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def _set_broken_file_aside(item: Item) -> None:
+    """Make way for the good version. A torn document may hold what no version has, so it is kept beside it."""
+    if not item.replaces:
+        return
+    if item.file["format"] in ("document", "json") and os.path.getsize(item.full_path):
+        _move_unless_taken(item.full_path, f"{item.full_path}.torn-{time.time_ns()}")
+    with suppress(FileNotFoundError):
+        os.unlink(item.full_path)
 
 
 def _move_unless_taken(temporary: str, target: str) -> None:

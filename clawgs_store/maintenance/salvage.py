@@ -26,6 +26,8 @@ ARCHIVE_TABLES = (
 )
 TYPES = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 SCHEMA_ROW = [str, str, str, int]
+# A higher id is itself damage. The gap allows for ids that were freed, or were on a lost page.
+MOST_TRANSCRIPTS, ID_GAP = 10_000_000, 1000
 
 
 def salvage(path: str, descriptor: int, target: str) -> list[str]:
@@ -50,6 +52,7 @@ def salvage(path: str, descriptor: int, target: str) -> list[str]:
                 _recover_files_from_indexes(damaged, db)
             _restore_references(db)
             migrations.migrate(db, version)
+            _skip_used_ids(damaged, db)
             losses = _cut_at_damage(db)
     if harmed:
         losses.append(f"these tables had damaged pages, and may have lost rows: {', '.join(harmed)}")
@@ -152,6 +155,13 @@ def _restore_references(db: Store) -> None:
             db.execute(f"DELETE FROM {table} WHERE root_id NOT IN (SELECT id FROM roots WHERE store_id != 'lost')")
         if "file_id" in names:
             db.execute(f"DELETE FROM {table} WHERE file_id NOT IN (SELECT id FROM files)")
+
+
+def _skip_used_ids(damaged: _DamagedStore, db: Store) -> None:
+    """Keep an event's id from coming to name other text, even if the count of transcripts was lost."""
+    ids = (record.rowid or 0 for record in damaged.records("transcripts"))
+    highest = max((number for number in ids if number < MOST_TRANSCRIPTS), default=0)
+    db.execute("UPDATE store SET last_transcript_id = max(last_transcript_id, ?) + ?", (highest, ID_GAP))
 
 
 def _cut_at_damage(db: Store) -> list[str]:

@@ -30,7 +30,7 @@ WHERE (event_type IN ('user_message', 'command') OR subtype IN ('brief', 'compac
 _TURN_STARTS = f"SELECT id FROM {_LANDMARKS} AND subtype IS NOT 'compaction' AND id BETWEEN ? AND ?"
 _OUTLINE = f"""
 SELECT e.id AS event_id, coalesce(mark.kind, e.subtype, replace(e.event_type, 'user_message', 'prompt')) AS kind,
-    e.timestamp, substr(coalesce(mark.text, e.text), 1, 400) AS text, e.abandoned
+    e.timestamp, substr(coalesce(mark.text, e.text), 1, 400) AS text, e.abandoned, e.removed
 FROM (
     SELECT id, NULL AS kind, NULL AS text FROM {_LANDMARKS} AND id BETWEEN ?1 AND ?2
     UNION ALL
@@ -105,7 +105,7 @@ class Conversation:
     def outline(self) -> list[dict[str, Any]]:
         """List each 'prompt', 'command', 'brief', 'compaction', 'commit' and 'pull_request', with its text's start."""
         rows = (row for span in self.spans for row in self.db.execute(_OUTLINE, span))
-        return [dict(row, abandoned=bool(row["abandoned"])) for row in rows]
+        return [dict(row, abandoned=bool(row["abandoned"]), removed=bool(row["removed"])) for row in rows]
 
     def files(self) -> list[dict[str, Any]]:
         """List the files that it changed, each with its number of `edits` and the first one's `event_id`."""

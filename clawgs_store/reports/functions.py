@@ -35,8 +35,9 @@ def _searcher(pattern: str) -> Callable[..., object]:
 
 
 def source_record(db: sqlite3.Connection, event_id: object) -> str | None:
-    """The JSON record that an event came from, as the agent wrote it."""
-    from clawgs_store.archive import chunks as archive
+    """Return the JSON record that an event came from, as the agent wrote it."""
+    # These load zstandard and msgspec, which most queries do without.
+    from clawgs_store.archive import chunks, logs
     from clawgs_store.utils import jsonl
 
     row = db.execute(
@@ -48,13 +49,13 @@ def source_record(db: sqlite3.Connection, event_id: object) -> str | None:
     if not row:
         return None
     file_id, file_format, position = row
-    pieces = []
-    for piece in archive.stream(db, file_id, 0 if file_format == "document" else position):
-        line, newline, _ = (piece, b"", b"") if file_format == "document" else piece.partition(b"\n")
-        pieces.append(line)
-        if newline:
-            break
-    line = b"".join(pieces)
+    if file_format in logs.FORMATS:
+        records = logs.replay(chunks.read(db, file_id)).values()
+        line = [record.data for record in records if record.position <= position][-1]
+    elif file_format == "json":
+        line = chunks.read(db, file_id)
+    else:
+        line = chunks.open_file(db, file_id, position).readline()
     # A damaged line holds more than the record.
-    _, record = next(jsonl.salvage(line), (0, line))
+    _, record = next(jsonl.salvage(line), (0, line.rstrip(b"\n")))
     return record.decode(errors="replace")

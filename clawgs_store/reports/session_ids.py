@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from clawgs_store.archive import session_files
 from clawgs_store.errors import ClawgsError
 
 
@@ -22,6 +23,20 @@ def resolve(db: sqlite3.Connection, prefix: str) -> str:
         more = " and more" if len(found) > 3 else ""
         raise UnknownSession(f"{prefix!r} is the start of several session ids: {', '.join(found[:3])}{more}.")
     return found[0]
+
+
+def resolve_archived(db: sqlite3.Connection, prefix: str) -> str:
+    """Do as `resolve`, but also find a session that is not listed, of which the store has only files."""
+    try:
+        return resolve(db, prefix)
+    except UnknownSession:
+        found = [session_id for session_id in session_files.all_ids(db) if prefix and session_id.startswith(prefix)]
+        # What a path calls a session may start as its id does.
+        real = db.execute("SELECT former_session_id FROM files UNION SELECT session_id FROM sessions")
+        found = [row[0] for row in real if row[0] in found] or found
+        if len(found) != 1:
+            raise
+        return found[0]
 
 
 def short_id(db: sqlite3.Connection, session_id: str, shortest: int = 8) -> str:

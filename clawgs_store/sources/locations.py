@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
+from clawgs_store.sources.files import expanded
 from clawgs_store.sources.roots import LOOSE, Source
 
 
 def parts_of(source: Source) -> tuple[str, ...]:
     """Return the files and folders of its root that a source covers. '' is the whole root."""
-    return (source.part,) if source.part or source.agent == LOOSE else AGENTS[source.agent].parts
+    return (source.part,) if source.part or source.agent not in AGENTS else AGENTS[source.agent].parts
 
 
 def is_within(path: str, parts: Iterable[str]) -> bool:
-    return any(not part or f"{path}/".startswith(f"{part}/") for part in parts)
+    """Tell whether a path is one of these parts or inside one. A part with `*` is a pattern."""
+    return any(
+        fnmatchcase(path, part) if "*" in part else not part or f"{path}/".startswith(f"{part}/") for part in parts
+    )
 
 
 def agents_sources(env: Mapping[str, str]) -> list[Source]:
@@ -45,7 +50,7 @@ def enclosing_root(path: str, known: list[Source]) -> Source | None:
     """Return the agent's root that holds the path, with the path as its part."""
     for spelling in dict.fromkeys([os.path.abspath(path), os.path.realpath(path)]):
         for source in [*known, *_roots_above(spelling)]:
-            if source.agent != LOOSE and f"{spelling}/".startswith(f"{source.root}/"):
+            if source.agent in AGENTS and f"{spelling}/".startswith(f"{source.root}/"):
                 part = spelling[len(source.root) + 1 :]
                 if not part or is_within(part, AGENTS[source.agent].parts):
                     return Source(source.agent, os.path.realpath(source.root), part)
@@ -61,7 +66,7 @@ def _roots_above(path: str) -> list[Source]:
 
 
 def _holds_transcripts(source: Source) -> bool:
-    return any(os.path.exists(os.path.join(source.root, part)) for part in AGENTS[source.agent].parts)
+    return any(os.path.exists(os.path.join(source.root, part)) for part in expanded(source.root, parts_of(source)))
 
 
 def named_sources(paths: Sequence[str], homes: Sequence[str], known: list[Source]) -> list[Source]:

@@ -72,9 +72,8 @@ def follow(db: Store, wanted: list[Source]) -> list[Source]:
             )
             db.execute("DELETE FROM removed_sources WHERE (root_id, part) IN (SELECT root_id, part FROM sources)")
             if any(held.values()):
-                from clawgs_store.ingest import fallbacks
-
-                fallbacks.settle_all(db)
+                # Shared files are read whole, and their rows say which sessions `since` leaves out.
+                db.execute("UPDATE files SET reader_version = 0 WHERE session_id = '' AND format = 'lines'")
     return widest
 
 

@@ -1,145 +1,120 @@
-"""Finding the files that have changed. An unchanged file costs one `stat`."""
+"""Finding the files that have changed. An unchanged file costs one `stat`, and nothing is written."""
 
 import os
-import stat as stat_module
-from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.base import SourceFile
 from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
-from clawgs_store.ingest import sessions
-from clawgs_store.sources import roots
+from clawgs_store.sources import selection
+from clawgs_store.sources.files import Job, Problem, Stamp, stamp_of, walk
 from clawgs_store.sources.locations import parts_of
 from clawgs_store.sources.roots import LOOSE, Source
 
-# A loose folder can be a whole checkout.
-SKIPPED_FOLDERS = (".git", "node_modules")
-
-
-class Job(NamedTuple):
-    """A file with bytes that the store may lack."""
-
-    root_id: int
-    root: str
-    path: str  # Relative to the root.
-    agent: str
-    source: SourceFile
-    new_bytes: int = 0
-    mtime_ns: int = 0
-
-    @property
-    def full_path(self) -> str:
-        return os.path.join(self.root, self.path)
-
-
-class Problem(NamedTuple):
-    path: str
-    reason: str
-
 
 class Known(NamedTuple):
-    id: int
     agent: str
-    name: str
     missing: int
     size: int
-    stamp: tuple[int, int, int]
+    stamp: Stamp
 
 
-def stamp_of(stat: os.stat_result) -> tuple[int, int, int]:
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+class Scan(NamedTuple):
+    jobs: list[Job]
+    vanished: list[str]  # Paths that the store takes to be on disk.
+    returned: list[str]  # Paths that it takes to be gone.
+    skipped: list[selection.Skipped]  # To be remembered, so that they are not opened again.
 
 
-def scan(db: Store, follow: Source, problems: list[Problem]) -> list[Job]:
-    """The changed files of one follow. Files that have vanished or come back get their flag on the way."""
-    root_id = roots.root_id(db, follow.agent, follow.root)
-    parts = parts_of(follow)
-    known, on_disk, changed = _known(db, root_id, parts), set(), {}
-    for path, stat in walk(follow.root, parts, problems):
+def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
+    """Compare what a source has on disk with what the store holds of it."""
+    if source.agent != LOOSE and source.agent not in AGENTS:
+        problems.append(Problem(source.root, f"this clawgs cannot read {source.agent}'s files; upgrade it", False))
+        return Scan([], [], [], [])
+    query = "SELECT max(id) FROM roots WHERE store_id = (SELECT id FROM store) AND agent = ? AND path = ?"
+    root_id = db.execute(query, source[:2]).fetchone()[0] or 0
+    known, on_disk, changed = _known(db, root_id, source), set(), {}
+    for path, stat in walk(source.root, parts_of(source), problems, partial(_may_follow, source)):
         on_disk.add(path)
-        if path not in known or known[path].stamp != stamp_of(stat):
-            changed[path] = stat
-    _flag_missing(db, [file for path, file in known.items() if file.missing == (path in on_disk)])
-    if not changed:
-        return []
-    if follow.agent == LOOSE:
-        from clawgs_store.sources.selection import identify_loose
-
-        sources = identify_loose(db, root_id, follow, changed, known, problems)
+        stamp = stamp_of(stat)
+        if path not in known or known[path].stamp != stamp:
+            changed[path] = stamp
+    skipped: list[selection.Skipped] = []
+    if source.agent == LOOSE:
+        writers = {path: known[path].agent for path in changed if path in known}
+        files = selection.identify_loose(db, root_id, source, changed, writers, problems, skipped)
     else:
-        agent = AGENTS[follow.agent]
-        sources = {path: (agent.name, source) for path in changed if (source := agent.source(path))}
-    jobs = []
-    for path in _preferred(sources, {path: file.name for path, file in known.items() if path in on_disk}):
-        stat, held = changed[path], known[path].size if path in known else 0
-        if path in known or not forgotten.has_file(db, sources[path][1], stat.st_mtime_ns):
-            jobs.append(Job(root_id, follow.root, path, *sources[path], max(0, stat.st_size - held), stat.st_mtime_ns))
-    if follow.since and jobs:
-        from clawgs_store.sources.selection import active_since
-
-        return active_since(db, jobs, follow.since)
-    return jobs
+        files = {path: (source.agent, file) for path in changed if (file := AGENTS[source.agent].source(path))}
+    jobs = _merge_databases([Job(root_id, source.root, path, *files[path], stamp=changed[path]) for path in files])
+    on_disk.update(job.path for job in jobs)
+    jobs = [_with_size(job, known) for job in jobs if _is_wanted(db, job, known)]
+    # Of several paths with one name, the last here is the one that is read.
+    jobs = list({job.source.name: job for job in sorted(jobs, key=lambda job: _rank(job.path), reverse=True)}.values())
+    if source.since and jobs:
+        jobs = selection.active_since(db, jobs, source.since, skipped)
+    flipped = [path for path, file in known.items() if file.missing == (path in on_disk)]
+    return Scan(jobs, [p for p in flipped if p not in on_disk], [p for p in flipped if p in on_disk], skipped)
 
 
-def walk(root: str, parts: Iterable[str], problems: list[Problem]) -> Iterator[tuple[str, os.stat_result]]:
-    """Each regular file in these parts of a root, by relative path. Links are followed, each folder once."""
-    pending, visited = list(parts), set()
-    while pending:
-        path = pending.pop()
-        try:
-            stat = os.stat(f"{root}/{path}")
-            if stat_module.S_ISREG(stat.st_mode):
-                path.encode()
-                yield path, stat
-            elif stat_module.S_ISDIR(stat.st_mode) and (stat.st_dev, stat.st_ino) not in visited:
-                visited.add((stat.st_dev, stat.st_ino))
-                prefix = f"{path}/" if path else ""
-                for entry in sorted(os.scandir(f"{root}/{path}"), key=_links_last, reverse=True):
-                    if entry.name not in SKIPPED_FOLDERS:
-                        pending.append(prefix + entry.name)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            problems.append(Problem(os.path.join(root, path), error.strerror or str(error)))
-        except UnicodeEncodeError:
-            problems.append(Problem(os.path.join(root, path), "its name is not UTF-8; rename it"))
+def _known(db: Store, root_id: int, source: Source) -> dict[str, Known]:
+    """Return the store's files in a source, by path. The sessions in a database have no path of their own."""
+    query = """SELECT path, agent, missing, size, disk_size, mtime_ns, ctime_ns FROM files
+        WHERE root_id = ? AND path BETWEEN ? AND ? AND replaced_at IS NULL
+            AND NOT (format = 'database' AND role = 'transcript')"""
+    known = {}
+    for part in parts_of(source):
+        start, is_pattern, _ = part.partition("*")
+        prefix = start if is_pattern or not part else f"{part}/"
+        for path, agent, missing, size, *stamp in db.execute(query, (root_id, start, f"{prefix}\U0010ffff")):
+            if path == start or path.startswith(prefix):
+                known[path] = Known(agent, missing, size, tuple(stamp))
+    return known
 
 
-def _links_last(entry: os.DirEntry[str]) -> tuple[bool, str]:
-    return entry.is_symlink(), entry.name
+def _may_follow(source: Source, link: str) -> bool:
+    """Refuse a link in a folder of tool outputs. Any file there is archived, so it could bring in anything."""
+    agents = AGENTS.values() if source.agent == LOOSE else [AGENTS[source.agent]]
+    files = (agent.source(path) for agent in agents for path in (link, f"{link}/file"))
+    return not any(file and file.format == "opaque" for file in files)
 
 
-def _known(db: Store, root_id: int, parts: Iterable[str]) -> dict[str, Known]:
-    rows = db.execute(
-        """SELECT path, id, agent, name, missing, size, disk_size, mtime_ns, ctime_ns
-        FROM files WHERE root_id = ? AND replaced_at IS NULL""",
-        (root_id,),
-    )
-    folders = tuple(f"{part}/" if part else "" for part in parts)
-    return {
-        path: Known(file_id, agent, name, missing, size, (disk_size, mtime_ns, ctime_ns))
-        for path, file_id, agent, name, missing, size, disk_size, mtime_ns, ctime_ns in rows
-        if f"{path}/".startswith(folders)
-    }
+def _merge_databases(jobs: list[Job]) -> list[Job]:
+    """Make one job of all the files of each database, with a stamp that changes when any of them does."""
+    merged: dict[str, Job] = {}
+    for job in jobs:
+        if job.source.format != "database":
+            merged[job.path] = job
+        elif job.stamp[0]:  # Even a reader makes an empty `-wal` beside a database.
+            size, *times = merged[job.source.name].stamp if job.source.name in merged else (0, 0, 0)
+            stamp = size + job.stamp[0], max(times[0], job.stamp[1]), max(times[1], job.stamp[2])
+            merged[job.source.name] = job._replace(path=job.source.name, stamp=stamp)
+    return list(merged.values())
 
 
-def _preferred(sources: dict[str, tuple[str, SourceFile]], present: dict[str, str]) -> list[str]:
-    """Of several paths with one name, only one is read: a plain file wins over its compressed twin."""
-    best: dict[str, str] = {}
-    for path, name in [*present.items(), *((path, source.name) for path, (_, source) in sources.items())]:
-        rival = best.setdefault(name, path)
-        if rival != path and (path.endswith(".zst"), path) < (rival.endswith(".zst"), rival):
-            best[name] = path
-    return [path for path, (_, source) in sources.items() if best[source.name] == path]
+def _is_wanted(db: Store, job: Job, known: dict[str, Known]) -> bool:
+    if job.path in known:
+        return known[job.path].stamp != job.stamp
+    query = "SELECT path FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL"
+    twin = db.execute(query, (job.root_id, job.source.name)).fetchone()
+    if twin and _rank(twin[0]) < _rank(job.path) and os.path.isfile(os.path.join(job.root, twin[0])):
+        return False
+    return not forgotten.has_file(db, job.source, job.mtime_ns) and not _is_unclaimed(db, job.source)
 
 
-def _flag_missing(db: Store, flipped: list[Known]) -> None:
-    if not flipped:
-        return
-    with db.writing():
-        for file in flipped:
-            db.execute("UPDATE files SET missing = ? WHERE id = ?", (not file.missing, file.id))
-            owners = db.execute("SELECT session_id FROM transcripts WHERE file_id = ?", (file.id,)).fetchall()
-            sessions.refresh(db, [owner[0] for owner in owners])
+def _is_unclaimed(db: Store, file: SourceFile) -> bool:
+    """Tell whether this is text, such as a long paste, that no event refers to. It may be of a forgotten session."""
+    if file.session_id or file.format != "opaque":
+        return False
+    return not db.execute("SELECT 1 FROM external_outputs WHERE file_name = ?", (file.name,)).fetchone()
+
+
+def _rank(path: str) -> tuple[bool, str]:
+    """Order the paths that one file has. A plain file comes before its compressed twin."""
+    return path.endswith(".zst"), path
+
+
+def _with_size(job: Job, known: dict[str, Known]) -> Job:
+    held = known[job.path].size if job.path in known else 0
+    return job._replace(new_bytes=max(0, job.stamp[0] - held))

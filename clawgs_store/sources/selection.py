@@ -1,57 +1,71 @@
-"""Choices that need a look inside a file: whose a loose file is, and whether a session is recent enough.
-
-A file that is passed over is remembered, so that it is not opened again until it changes.
-"""
+"""Choices that need a look inside a file: whose a loose file is, and whether a session is recent enough."""
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS, agent_of
 from clawgs_store.agents.base import SourceFile, made_up_session_id
 from clawgs_store.db.connection import Store
+from clawgs_store.sources.files import Job, Problem, Stamp, failure
 from clawgs_store.sources.roots import Source
-from clawgs_store.sources.scan import Job, Known, Problem
 from clawgs_store.utils import times
 
 TRANSCRIPT_SUFFIXES = (".jsonl", ".jsonl.zst")
 TAIL_SIZE = 256 << 10
-_TIME = re.compile(rb'"(?:timestamp|lastUpdated)"\s*:\s*"([^"]{10,40})"')
+
+
+class Skipped(NamedTuple):
+    """A row of `skipped_files`."""
+
+    root_id: int
+    path: str
+    disk_size: int
+    mtime_ns: int
+    active_at: str | None  # Its last activity, if it was too old; None if it is no transcript.
 
 
 def identify_loose(
     db: Store,
     root_id: int,
-    follow: Source,
-    changed: dict[str, os.stat_result],
-    known: dict[str, Known],
+    source: Source,
+    changed: dict[str, Stamp],
+    writers: dict[str, str],
     problems: list[Problem],
+    skipped: list[Skipped],
 ) -> dict[str, tuple[str, SourceFile]]:
-    """The agent and source of each path that belongs to any. A file given by name is looked at whatever its suffix."""
-    root, passed = follow.root, _skipped_files(db, root_id)
-    sources, strangers = {}, []
-    for path, stat in changed.items():
-        if passed.get(path) == (stat.st_size, stat.st_mtime_ns, None):
+    """Return the agent of each path that belongs to any, and what the file is. `writers` has those already known.
+
+    A file that was given by name is looked at whatever its suffix.
+    """
+    skipped_before, files = _skipped_before(db, root_id), {}
+    for path, (size, mtime_ns, _) in changed.items():
+        stranger = Skipped(root_id, path, size, mtime_ns, None)
+        if skipped_before.get(path) == stranger:
             continue
-        claims = {name: source for name, agent in AGENTS.items() if (source := agent.source(path))}
-        side = next((name for name, source in claims.items() if source.role == "side"), None)
-        if not claims and path != follow.part and not path.lower().endswith(TRANSCRIPT_SUFFIXES):
+        claims = {name: file for name, agent in AGENTS.items() if (file := agent.source(path))}
+        if not claims and path != source.part and not path.lower().endswith(TRANSCRIPT_SUFFIXES):
             continue
+        by_path = (name for name, file in claims.items() if file.role == "side" or file.format == "database")
         try:
-            name = known[path].agent if path in known else side or _writer_of(os.path.join(root, path), problems)
+            name = writers.get(path) or next(by_path, None) or _writer_of(os.path.join(source.root, path), problems)
         except OSError as error:
-            problems.append(Problem(os.path.join(root, path), error.strerror or str(error)))
+            problems.append(failure(os.path.join(source.root, path), error))
             continue
-        if name:
-            sources[path] = name, claims.get(name) or SourceFile(path.removesuffix(".zst"), made_up_session_id(path))
-        else:
-            strangers.append((root_id, path, stat.st_size, stat.st_mtime_ns, None))
-    _pass_over(db, strangers)
-    return sources
+        if name in AGENTS:
+            files[path] = name, claims.get(name) or SourceFile(path.removesuffix(".zst"), made_up_session_id(path))
+        elif not name:
+            skipped.append(stranger)
+    # Many programs have a `history.jsonl`. Only beside an agent's transcripts is it that agent's.
+    query = "SELECT DISTINCT agent FROM files WHERE root_id = ? AND role = 'transcript'"
+    in_use = {name for name, file in files.values() if file.role == "transcript"}
+    in_use.update(row[0] for row in (db.execute(query, (root_id,)) if files else ()))
+    return {path: found for path, found in files.items() if found[0] in in_use or path == source.part}
 
 
 def _writer_of(path: str, problems: list[Problem]) -> str | None:
+    # These load msgspec, which a scan that finds nothing new does without.
     from clawgs_store.agents.peek import first_records
     from clawgs_store.utils.jsonl import wrong_format
 
@@ -59,40 +73,33 @@ def _writer_of(path: str, problems: list[Problem]) -> str | None:
         return agent.name
     with open(path, "rb") as file:
         if start := file.read(100):
-            problems.append(Problem(path, f"skipped: {wrong_format(start) or 'no agent that we know wrote it'}"))
+            problems.append(Problem(path, f"skipped: {wrong_format(start) or 'no agent that we know wrote it'}", False))
     return None
 
 
-def active_since(db: Store, jobs: list[Job], since: str) -> list[Job]:
-    """The jobs of whole sessions that were active since then, or that the store already has."""
+def active_since(db: Store, jobs: list[Job], since: str, skipped: list[Skipped]) -> list[Job]:
+    """Return the jobs of whole sessions that were active since then, or that the store already has."""
     root_id = jobs[0].root_id
-    passed = _skipped_files(db, root_id)
-    held = db.execute("SELECT session_id FROM files WHERE root_id = ?", (root_id,))
-    wanted = {"", *(row[0] for row in held)}
+    skipped_before = _skipped_before(db, root_id)
+    wanted = {"", *(row[0] for row in db.execute("SELECT session_id FROM files WHERE root_id = ?", (root_id,)))}
     looked_at = []
     for job in jobs:
         if job.source.session_id in wanted or job.source.role != "transcript":
             continue
-        size, mtime_ns, active_at = passed.get(job.path, (-1, 0, None))
-        if (size, mtime_ns) != (job.new_bytes, job.mtime_ns) or not active_at:
+        before = skipped_before.get(job.path)
+        active_at = before.active_at if before and (before.disk_size, before.mtime_ns) == job.stamp[:2] else None
+        if not active_at:
             active_at = _last_activity(job, since)
             looked_at.append((job, active_at))
         if active_at >= since:
             wanted.add(job.source.session_id)
-    taken = [job for job in jobs if job.source.session_id in wanted]
-    _pass_over(
-        db,
-        [
-            (root_id, job.path, job.new_bytes, job.mtime_ns, at)
-            for job, at in looked_at
-            if job.source.session_id not in wanted
-        ],
-    )
-    return taken
+    too_old = [(job, active_at) for job, active_at in looked_at if job.source.session_id not in wanted]
+    skipped += [Skipped(root_id, job.path, *job.stamp[:2], active_at) for job, active_at in too_old]
+    return [job for job in jobs if job.source.session_id in wanted]
 
 
 def _last_activity(job: Job, since: str) -> str:
-    """A copied or restored file has a new mtime, so a recent one is not believed until its records agree."""
+    """Return when a file was last active. A copy has a new mtime, so a recent one counts only if its records agree."""
     from clawgs_store.agents.peek import unpacked
 
     modified = times.normalized(job.mtime_ns / 1e9) or since
@@ -105,17 +112,12 @@ def _last_activity(job: Job, since: str) -> str:
         tail = b""
         while piece := stream.read(TAIL_SIZE):
             tail = tail[-TAIL_SIZE:] + piece
-        moments = (times.normalized(text.decode(errors="replace")) for text in _TIME.findall(tail))
-        return max(filter(None, moments), default=modified)
+        keys = "|".join(AGENTS[job.agent].time_keys).encode()
+        found = re.findall(rb'"(?:%b)"\s*:\s*"([^"]{10,40})"' % keys, tail)
+        return max(filter(None, (times.normalized(text.decode(errors="replace")) for text in found)), default=modified)
     return modified
 
 
-def _skipped_files(db: Store, root_id: int) -> dict[str, tuple[int, int, str | None]]:
-    rows = db.execute("SELECT path, disk_size, mtime_ns, active_at FROM skipped_files WHERE root_id = ?", (root_id,))
-    return {path: (size, mtime_ns, active_at) for path, size, mtime_ns, active_at in rows}
-
-
-def _pass_over(db: Store, rows: Sequence[tuple[int, str, int, int, str | None]]) -> None:
-    if rows:
-        with db.writing():
-            db.executemany("INSERT OR REPLACE INTO skipped_files VALUES (?, ?, ?, ?, ?)", rows)
+def _skipped_before(db: Store, root_id: int) -> dict[str, Skipped]:
+    rows = db.execute(f"SELECT {', '.join(Skipped._fields)} FROM skipped_files WHERE root_id = ?", (root_id,))
+    return {row["path"]: Skipped(*row) for row in rows}

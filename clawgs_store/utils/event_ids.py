@@ -1,4 +1,7 @@
-"""An event's id is `transcript << ID_BITS | number << WEIGHT_BITS | weight`. The SQL in `sql/` relies on this too."""
+"""The layout of an event's id: its transcript, then its place in that transcript, then its weight in search.
+
+SQL takes the same layout from the columns `transcripts.first_id` and `last_id`.
+"""
 
 ID_BITS = 28
 WEIGHT_BITS = 2
@@ -9,5 +12,9 @@ SAID, WORKED, OUTPUT, INJECTED = WEIGHTS = range(4)
 
 
 def id_range(transcript_id: int) -> tuple[int, int]:
-    """The first and last id that a transcript's events, calls, responses and actions can have."""
-    return transcript_id << ID_BITS, (transcript_id + 1 << ID_BITS) - 1
+    """Return the first and last id that a transcript's events, calls, responses and actions can have."""
+    return transcript_id << ID_BITS, ((transcript_id + 1) << ID_BITS) - 1
+
+
+def transcript_of(event_id: int) -> int:
+    return event_id >> ID_BITS

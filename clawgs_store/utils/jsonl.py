@@ -31,6 +31,14 @@ def load(line: bytes) -> Any:
         raise Malformed(str(error)) from None
 
 
+def is_json(data: bytes) -> bool:
+    try:
+        load(data)
+    except Malformed:
+        return False
+    return True
+
+
 def wrong_format(start: bytes) -> str | None:
     """Why a file that starts with these bytes is not JSON lines in UTF-8, if the cause is a common one."""
     if start.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff", b"{\0", b"\0{", b"\0\0\0{")):

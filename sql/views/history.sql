@@ -6,7 +6,7 @@ SELECT texts.id, coalesce(texts.spaced, texts.text) AS text
 FROM texts JOIN entries ON entries.id = texts.id
 WHERE NOT entries.duplicate;
 
--- `events` with the copies too.
+-- `events` with the copies too. A copy is `inherited` if it is a duplicate, or if its fork marks it as copied.
 CREATE VIEW all_events AS
 SELECT
     e.id,
@@ -32,37 +32,43 @@ SELECT
         WHERE transcript_id = t.id AND position > e.position AND target <= e.position AND on_live_path
     ) OR coalesce(e.position >= (
         SELECT continues_at FROM transcripts
-        WHERE session_id = t.session_id AND file_key > t.file_key AND kind IS NOT NULL
+        WHERE session_id = t.session_id AND kind IS NOT NULL
+            AND file_key > substr(t.file_key, 1, instr(t.file_key, ' ')) || '~'  -- past other copies of this file
         ORDER BY file_key LIMIT 1
     ), 0) AS abandoned,
-    e.inherited,
+    e.removed,
+    e.duplicate OR e.position < t.copied_until AS inherited,
     e.transcript_id
 FROM entries AS e
-JOIN transcripts AS t ON t.id = e.id >> 28 AND e.id BETWEEN t.first_id AND t.last_id
+JOIN transcripts AS t ON t.id = e.transcript_id AND e.id BETWEEN t.first_id AND t.last_id
 LEFT JOIN texts AS x ON x.id = e.id
 LEFT JOIN calls AS c ON c.id = e.call
-LEFT JOIN responses AS r ON r.id = (SELECT min(id) FROM responses WHERE entry_id = e.id AND NOT inherited);
+LEFT JOIN responses AS r ON r.id = (SELECT min(id) FROM responses WHERE entry_id = e.id AND NOT duplicate);
 
 CREATE VIEW events AS
 SELECT
     id, session_id, event_type, timestamp, summary, text, tool_name, file_path, tokens_in, tokens_out,
-    speaker, subtype, call_event_id, abandoned
+    speaker, subtype, call_event_id, abandoned, removed
 FROM all_events
 WHERE NOT inherited;
 
+-- The entries of `events`, for the views below. Each also bounds its own id by `first_id` and `last_id`.
+CREATE VIEW counted_entries AS
+SELECT e.*, t.session_id, t.first_id, t.last_id
+FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
+WHERE NOT e.duplicate AND e.position >= t.copied_until;
+
 CREATE VIEW tool_calls AS
 SELECT
-    c.id AS event_id, t.session_id, e.timestamp, c.tool_name, c.kind, c.command, c.file_path,
+    c.id AS event_id, e.session_id, e.timestamp, c.tool_name, c.kind, c.command, c.file_path,
     c.outcome, c.is_error, c.duration_ms, c.call_id, c.parent_call_id, c.result_id AS result_event_id
 FROM calls AS c
-JOIN transcripts AS t ON t.id = c.id >> 28 AND c.id BETWEEN t.first_id AND t.last_id
-JOIN entries AS e ON e.id = +c.id
-WHERE NOT e.inherited;
+JOIN counted_entries AS e ON e.id = +c.id AND c.id BETWEEN e.first_id AND e.last_id;
 
 CREATE VIEW file_edits AS
 SELECT
     d.call AS event_id,
-    t.session_id,
+    e.session_id,
     e.timestamp,
     d.file_path,
     CASE
@@ -71,21 +77,17 @@ SELECT
         ELSE d.file_path
     END AS relative_path
 FROM call_edits AS d
-JOIN transcripts AS t ON t.id = d.call >> 28 AND d.call BETWEEN t.first_id AND t.last_id
-JOIN entries AS e ON e.id = +d.call
-LEFT JOIN sessions AS s ON s.session_id = t.session_id
-WHERE NOT e.inherited;
+JOIN counted_entries AS e ON e.id = +d.call AND d.call BETWEEN e.first_id AND e.last_id
+LEFT JOIN sessions AS s ON s.session_id = e.session_id;
 
 CREATE VIEW commits AS
-SELECT m.call AS event_id, t.session_id, e.timestamp, m.sha, m.subject
+SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject
 FROM call_commits AS m
-JOIN transcripts AS t ON t.id = m.call >> 28 AND m.call BETWEEN t.first_id AND t.last_id
-JOIN entries AS e ON e.id = +m.call
-WHERE NOT e.inherited;
+JOIN counted_entries AS e ON e.id = +m.call AND m.call BETWEEN e.first_id AND e.last_id;
 
 CREATE VIEW pull_requests AS
 SELECT p.entry_id AS event_id, t.session_id, p.timestamp, p.url
 FROM pull_request_links AS p
 JOIN transcripts AS t ON t.id = p.transcript_id
 LEFT JOIN entries AS e ON e.id = p.entry_id
-WHERE p.position >= t.copied_until AND NOT coalesce(e.inherited, 0);
+WHERE p.position >= t.copied_until AND NOT coalesce(e.duplicate OR e.position < t.copied_until, 0);

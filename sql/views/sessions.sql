@@ -7,25 +7,26 @@ SELECT cwd, worktree, coalesce(
 ) AS project
 FROM repositories;
 
--- A session, from all the transcripts that speak of it. `t` is the first one that holds a conversation.
--- Stand-ins speak only where `t` is one.
+-- A session, from all the transcripts that speak of it. `t` is its main one: the first that holds a conversation, with
+-- earlier versions of a file and then fallbacks coming last.
 CREATE VIEW derived_sessions AS
 SELECT
     t.session_id,
     f.agent,
     coalesce(
         (
-            SELECT title FROM transcripts
-            WHERE session_id = t.session_id AND title != '' AND (fallback IS NULL OR fallback = t.fallback)
-            ORDER BY title_rank, file_key LIMIT 1
+            SELECT title FROM transcripts JOIN files ON files.id = file_id
+            WHERE transcripts.session_id = t.session_id AND title != '' AND (fallback IS NULL OR fallback = t.fallback)
+            -- The latest name that it was given, or else the first prompt.
+            ORDER BY title_rank, title_rank < 2 AND replaced_at IS NOT NULL, file_key LIMIT 1
         ),
         (
-            -- Which of a stand-in's prompts count is not known to its reader.
+            -- Which of a fallback's prompts count is not known to its reader.
             SELECT trim(replace(replace(substr(text, 1, 200), char(13), ''), char(10), ' ')) FROM texts
             WHERE t.fallback IS NOT NULL AND id = (
                 SELECT e.id FROM transcripts AS own
                 CROSS JOIN entries AS e ON e.id BETWEEN own.first_id AND own.last_id
-                WHERE own.session_id = t.session_id AND NOT e.inherited
+                WHERE own.session_id = t.session_id AND NOT e.duplicate
                 ORDER BY e.event_type != 'user_message', own.file_key, e.id LIMIT 1
             )
         )
@@ -33,37 +34,45 @@ SELECT
     p.project,
     (
         SELECT git_branch FROM transcripts WHERE session_id = t.session_id AND git_branch != ''
-        ORDER BY file_key DESC LIMIT 1
+        ORDER BY last_activity_at DESC, file_key DESC LIMIT 1
     ) AS git_branch,
     coalesce(
         (
-            SELECT timestamp FROM entries
-            WHERE id BETWEEN t.first_id AND t.last_id AND NOT inherited AND timestamp IS NOT NULL
-            ORDER BY id LIMIT 1
+            SELECT min((
+                SELECT timestamp FROM entries
+                WHERE id BETWEEN own.first_id AND own.last_id AND NOT duplicate AND position >= own.copied_until
+                    AND timestamp IS NOT NULL
+                ORDER BY id LIMIT 1
+            ))
+            FROM transcripts AS own WHERE own.session_id = t.session_id
         ),
         t.last_activity_at,
         strftime('%Y-%m-%dT%H:%M:%fZ', f.mtime_ns / 1000000000, 'unixepoch')
     ) AS started_at,
     coalesce(
         (
-            SELECT max(last_activity_at) FROM transcripts
-            WHERE session_id = t.session_id AND (fallback IS NULL OR fallback = t.fallback)
+            SELECT max(iif(fallback IS NULL OR fallback = t.fallback, last_activity_at, (
+                SELECT max(timestamp) FROM entries WHERE id BETWEEN own.first_id AND own.last_id AND NOT duplicate
+            )))
+            FROM transcripts AS own WHERE own.session_id = t.session_id
         ),
         strftime('%Y-%m-%dT%H:%M:%fZ', f.mtime_ns / 1000000000, 'unixepoch')
     ) AS last_activity_at,
     (
         SELECT count(*) FROM transcripts AS own
-        JOIN entries INDEXED BY entries_prompts ON entries.id BETWEEN own.first_id AND own.last_id
-        WHERE own.session_id = t.session_id AND event_type = 'user_message' AND NOT inherited
+        CROSS JOIN entries INDEXED BY entries_prompts ON entries.id BETWEEN own.first_id AND own.last_id
+        WHERE own.session_id = t.session_id AND event_type = 'user_message' AND NOT duplicate
+            AND position >= own.copied_until
     ) AS prompt_count,
     (
         SELECT substr(texts.text, 1, 300) FROM transcripts AS own
-        JOIN texts ON texts.id = (
+        CROSS JOIN entries AS last ON last.id = (
             SELECT max(id) FROM entries INDEXED BY entries_prompts
-            WHERE id BETWEEN own.first_id AND own.last_id AND event_type = 'user_message' AND NOT inherited
+            WHERE id BETWEEN own.first_id AND own.last_id AND event_type = 'user_message' AND NOT duplicate
         )
-        WHERE own.session_id = t.session_id
-        ORDER BY own.file_key DESC LIMIT 1
+        CROSS JOIN texts ON texts.id = last.id
+        WHERE own.session_id = t.session_id AND last.position >= own.copied_until
+        ORDER BY last.timestamp DESC, own.file_key DESC LIMIT 1
     ) AS last_prompt,
     t.kind,
     t.parent_session_id,
@@ -75,24 +84,31 @@ SELECT
     ), t.forked_from, (
         -- An unmarked copy of the start of another session.
         SELECT owner.session_id FROM entries AS opening
-        JOIN transcripts AS owner ON owner.opening = t.opening AND owner.session_id != t.session_id
-        JOIN entries AS original ON original.transcript_id = owner.id
-            AND original.text_hash = opening.text_hash AND original.uid = opening.uid AND NOT original.inherited
+        CROSS JOIN entries AS original ON original.family = opening.family AND original.text_hash = opening.text_hash
+            AND original.duplicate = 0 AND original.uid = opening.uid
+        CROSS JOIN transcripts AS owner ON owner.id = original.transcript_id
         WHERE opening.id = (SELECT min(id) FROM entries WHERE id BETWEEN t.first_id AND t.last_id)
+            AND opening.duplicate AND owner.opening = t.opening AND owner.session_id != t.session_id
+            AND original.position >= owner.copied_until
         ORDER BY owner.session_id LIMIT 1
     )) AS forked_from,
     t.cwd,
     p.worktree,
     roots.host,
-    f.missing OR f.role != 'transcript' AS source_missing
+    NOT EXISTS (
+        SELECT 1 FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id
+        WHERE own.session_id = t.session_id AND own.kind IS NOT NULL AND files.role = 'transcript'
+            AND NOT files.missing AND files.replaced_at IS NULL
+    ) AS source_missing
 FROM transcripts AS t
 JOIN files AS f ON f.id = t.file_id
 JOIN roots ON roots.id = f.root_id
 LEFT JOIN cwd_projects AS p ON p.cwd = t.cwd
 WHERE t.id = (
-    SELECT id FROM transcripts WHERE session_id = t.session_id AND kind IS NOT NULL
-    ORDER BY fallback IS NOT NULL, file_key LIMIT 1
+    SELECT own.id FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id
+    WHERE own.session_id = t.session_id AND kind IS NOT NULL
+    ORDER BY fallback IS NOT NULL, replaced_at IS NOT NULL, file_key LIMIT 1
 ) AND (t.fallback IS NULL OR f.role = 'transcript' OR EXISTS (
     SELECT 1 FROM transcripts AS own CROSS JOIN entries ON entries.id BETWEEN own.first_id AND own.last_id
-    WHERE own.session_id = t.session_id AND NOT inherited
+    WHERE own.session_id = t.session_id AND NOT duplicate
 ));

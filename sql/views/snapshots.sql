@@ -29,16 +29,17 @@ FROM (
         ORDER BY position DESC LIMIT 1
     ) AS last_edit
     FROM transcripts JOIN files ON files.id = transcripts.file_id AND files.role = 'transcript'
+    WHERE files.replaced_at IS NULL
 ) AS t;
 
--- The contract gives Codex a signal from the start, and other agents one from their first edit.
+-- A transcript has a signal from its first edit, or from the start if its reader says so.
 CREATE VIEW commit_signals AS
 SELECT
     session_id,
     edited AND validated AND dirty_checked AND NOT commit_seen AS candidate,
     edited, validated, dirty_checked, commit_seen, transcript_id
 FROM check_states
-WHERE edited OR agent = 'codex';
+WHERE edited OR EXISTS (SELECT 1 FROM signals WHERE signals.transcript_id = check_states.transcript_id AND kind = 'commit');
 
 CREATE VIEW action_cues AS
 SELECT
@@ -87,11 +88,11 @@ SELECT
     phase.timestamp AS phase_since,
     f.records + (f.tail IS 'record') AS events_seen,
     f.malformed + (f.tail IS 'malformed') AS malformed_lines_skipped,
-    f.size AS bytes_read,
+    iif(f.format = 'document', f.disk_size, f.size) AS bytes_read,
     t.id AS transcript_id,
     f.id AS file_id
 FROM transcripts AS t
-JOIN files AS f ON f.id = t.file_id AND f.role = 'transcript'
+JOIN files AS f ON f.id = t.file_id AND f.role = 'transcript' AND f.replaced_at IS NULL
 LEFT JOIN signals AS task ON task.transcript_id = t.id AND task.kind = 'task'
 LEFT JOIN signals AS context ON context.transcript_id = t.id AND context.kind = 'context'
 LEFT JOIN signals AS waiting ON waiting.transcript_id = t.id AND waiting.kind = 'waiting'

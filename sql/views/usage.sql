@@ -8,7 +8,7 @@ SELECT
     r.cache_read_tokens * p.cache_read / 1e6 AS cache_read_usd,
     ((r.cache_write_tokens - r.long_writes) * p.cache_write + r.long_writes * p.cache_write_1h) / 1e6 AS cache_write_usd,
     r.output_tokens * p.output / 1e6 AS output_usd
-FROM (SELECT *, min(cache_write_1h_tokens, cache_write_tokens) AS long_writes FROM responses WHERE NOT inherited) AS r
+FROM (SELECT *, min(cache_write_1h_tokens, cache_write_tokens) AS long_writes FROM responses WHERE NOT duplicate) AS r
 LEFT JOIN prices AS p ON p.model = r.model AND r.context BETWEEN p.min_context AND p.max_context
     AND coalesce(r.timestamp, '') >= p.starts_at AND coalesce(r.timestamp, '') < p.ends_at
     AND substr(coalesce(r.timestamp, ''), 12) >= p.daily_from AND substr(coalesce(r.timestamp, ''), 12) < p.daily_until;
@@ -19,7 +19,7 @@ SELECT
     r.input_tokens, r.cache_read_tokens, r.cache_write_tokens, r.cache_write_1h_tokens, r.output_tokens,
     r.input_usd + r.cache_read_usd + r.cache_write_usd + r.output_usd AS cost_usd
 FROM response_costs AS r
-JOIN transcripts AS t ON t.id = r.id >> 28 AND r.id BETWEEN t.first_id AND t.last_id;
+JOIN transcripts AS t ON t.id = r.transcript_id AND r.id BETWEEN t.first_id AND t.last_id;
 
 -- A quarter's sums at the price of its smallest context. That is wrong if `is_mixed`: a larger one is in another tier.
 CREATE VIEW quarter_costs AS

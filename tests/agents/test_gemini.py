@@ -200,8 +200,9 @@ def test_a_json_file_caught_half_written_is_read_when_it_is_whole(box):
     assert texts(box) == []
     put(box, path, data)
     assert texts(box) == ["Begin", "An answer"]
+    last = json.loads(data)["messages"][-1]
     with closing(open_store(str(box.db))) as db:
-        assert json.loads(source_record(db, *box.column("SELECT max(id) FROM events"))) == json.loads(data)
+        assert json.loads(source_record(db, *box.column("SELECT max(id) FROM events"))) == last
 
 
 SIDE_FILES = {

@@ -144,7 +144,7 @@ def test_unreadable_files_and_folders_are_errors(box_with_history):
     [
         "INSERT INTO events_fts (rowid, text) VALUES (7, 'stray')",
         "INSERT INTO events_fts (events_fts) VALUES ('delete-all')",
-        "DROP TRIGGER text_replaced; UPDATE texts SET text = 'other' WHERE text = 'built'",
+        "DROP TRIGGER text_changed; UPDATE texts SET text = 'other' WHERE text = 'built'",
         "UPDATE events_fts_data SET block = zeroblob(length(block)) WHERE id > 10",
     ],
 )
@@ -266,3 +266,13 @@ def test_the_report_is_short_and_a_file_name_cannot_drive_the_terminal(box):
     report = box.run("doctor").stdout
     assert "a ok.jsonl, byte" in report and "and 12 more" in report and "\x1b" not in report
     assert box.run("doctor", "--all").stdout.count("ok.jsonl, byte") == 20
+
+
+def test_what_it_says_is_waiting_is_what_an_import_reads(box):
+    lay(box.home, tangled())
+    with closing(open_store(str(box.db))) as db:
+        claude = roots.Source("claude", str(box.home / ".claude"))
+        catch_up(db, roots.follow(db, [claude._replace(since="2030")]))
+        roots.follow(db, [claude])
+        waiting = {item.path for item in findings()["files"].items}
+        assert len(waiting) > 1 and waiting == {job.full_path for job in catch_up(db).jobs}

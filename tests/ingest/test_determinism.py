@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clawgs_store import extract, extract_jsonl_str
-from clawgs_store.sources import lines
+from clawgs_store.ingest import batches
 from histories import lay, tangled
 from rows import assert_sound, public_rows, take_in
 from transcripts import Claude, Codex, Gemini, Pi, append, as_bytes, history_line, write
@@ -34,7 +34,7 @@ def clean_rows(box, history):
 def test_file_order_cut_points_and_restarts_never_change_the_rows_or_the_snapshot(box, monkeypatch, seed):
     chance, history = random.Random(seed), tangled()
     wanted = clean_rows(box, history)
-    monkeypatch.setattr(lines, "READ_SIZE", chance.randrange(300, 3000))
+    monkeypatch.setattr(batches, "READ_SIZE", chance.randrange(300, 3000))
     pieces = {}
     for path, data in history.items():
         line_ends = [index for index, byte in enumerate(data) if byte == 10] or [0]

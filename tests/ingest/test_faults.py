@@ -8,17 +8,16 @@ import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 import zstandard
 
 from clawgs_store.db import connection
-from clawgs_store.ingest import intake
+from clawgs_store.ingest import batches, intake
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
-from clawgs_store.sources import lines
 from histories import bulky, lay, tangled
 from rows import assert_sound, public_rows, take_in
 from sandbox import eventually
@@ -102,7 +101,7 @@ def test_two_importers_a_watcher_and_two_daemons_share_a_store(box, history):
 
 
 def fail_to_read(file, monkeypatch):
-    monkeypatch.setattr(lines.archive, "pack", lambda *_: (_ for _ in ()).throw(OSError(errno.EIO, "I/O error")))
+    monkeypatch.setattr(batches.chunks, "compress", lambda *_: (_ for _ in ()).throw(OSError(errno.EIO, "I/O error")))
 
 
 @pytest.mark.parametrize(
@@ -123,19 +122,25 @@ def test_a_file_that_changes_in_the_middle_of_a_read(box, monkeypatch, mishap):
     file, pending = codex.save(box.home), [mishap]
     (box.home / ".codex/archived_sessions").mkdir()
     with monkeypatch.context() as patch:
-        patch.setattr(lines, "READ_SIZE", 10_000)
+        patch.setattr(batches, "READ_SIZE", 10_000)
         patch.setattr(intake, "TRANSACTION_SIZE", 1)
         catch_up(open_followed(), progress=lambda *_: pending and pending.pop()(file, patch))
     if not any(box.home.rglob("rollout*")):
         codex.save(box.home)
-    assert_clean(box)
+    box.run("import")
+    box.run("import", "--db", box.root / "clean.db")
+    # What was read just as the file changed may stay too, marked as removed.
+    query = "SELECT timestamp, text, tokens_in FROM events WHERE NOT removed ORDER BY id"
+    with closing(sqlite3.connect(box.root / "clean.db")) as clean:
+        assert box.sql(query) == clean.execute(query).fetchall()
+    assert_sound(box.db)
 
 
 def test_a_bad_file_is_reported_and_stops_no_other(box):
     lay(box.home, tangled())
     broken = write(box.home / f"{Codex(50).path}.zst", zstandard.compress(b"x" * 100)[:5] + b"garbage" * 9)
     (loop := box.home / Claude(51).path).symlink_to(loop)
-    done = box.run("import")
+    done = box.run("import", status=1)
     assert f"{broken}: not a sound zstd file" in done.stderr
     assert f"{loop}: Too many levels" in done.stderr
     assert box.column("SELECT count(*) FROM files") == [len(tangled())]

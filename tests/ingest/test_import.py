@@ -10,9 +10,8 @@ import zstandard
 
 from clawgs_store.archive import chunks as archive
 from clawgs_store.db.connection import open_store
-from clawgs_store.ingest import parser
+from clawgs_store.ingest import batches, parser
 from clawgs_store.maintenance.doctor import examine
-from clawgs_store.sources import lines
 from histories import bulky, lay, tangled
 from rows import assert_sound, public_rows, take_in
 from transcripts import Claude, Codex, Gemini, append, as_bytes, write
@@ -127,8 +126,8 @@ def test_a_deleted_source_only_sets_a_flag(stored, box):
     assert stored(claude).column("SELECT source_missing FROM sessions") == [0]
 
 
-@pytest.mark.parametrize("after", [[], ["Other"], ["Firsx", "Second"], ["Other", "and", "longer"]])
-def test_rows_follow_a_rewritten_file_and_the_old_bytes_are_kept(stored, box, after):
+@pytest.mark.parametrize("after", [["Firsx", "Second"], ["Other", "and", "longer"]])
+def test_rows_follow_an_edited_file_and_the_old_bytes_are_kept(stored, box, after):
     old, new = Claude().user("First").user("Second"), Claude()
     for prompt in after:
         new.user(prompt)
@@ -144,10 +143,10 @@ def test_a_same_size_change_deep_inside_a_large_file_is_seen(stored, box):
     assert stored(with_middle("secret"), with_middle("hidden")).column(TITLES) == ["hidden"]
 
 
-def test_history_passes_to_a_fork_when_the_original_is_emptied(stored):
+def test_history_stays_with_the_original_when_it_is_emptied(stored):
     parent = Claude(1).user("Shared").say("Yes")
     fork = parent.fork(2, marked=False)
-    assert stored(parent, fork, Claude(1)).column("SELECT session_id FROM usage") == [fork.id]
+    assert stored(parent, fork, Claude(1)).column("SELECT session_id FROM usage") == [parent.id]
 
 
 def test_damage_is_reported_with_its_offset_and_the_rest_is_read(box):
@@ -208,7 +207,7 @@ def test_a_large_file_with_no_messages_gets_a_warning(box):
 
 def test_a_record_past_the_limit_is_archived_reported_and_skipped(stored, box, monkeypatch):
     monkeypatch.setattr(parser, "MAX_RECORD", 5000)
-    monkeypatch.setattr(lines, "READ_SIZE", 1000)
+    monkeypatch.setattr(batches, "READ_SIZE", 1000)
     claude = Claude().user("Before").user("x" * 9000).user("After")
     assert stored(claude).column(TEXTS) == ["Before", "After"]
     assert box.column("SELECT position FROM damage") == [len(as_bytes(claude.records[:1]))]

@@ -74,8 +74,9 @@ def test_with_no_watches_left_it_says_so_and_polls(box, watching, monkeypatch):
     warnings = watching(poll=0.05, scan=0.1)
     Claude(2).user("polled").save(box.home)
     becomes_searchable(box, "polled")
-    assert warnings == [
-        f"cannot watch {box.home}/.claude/projects (inotify watch limit reached), so it is polled instead"
+    folders = [f"{box.home}/.claude", f"{box.home}/.claude/projects"]
+    assert sorted(warnings) == [
+        f"cannot watch {folder} (inotify watch limit reached), so it is polled instead" for folder in folders
     ]
 
 

@@ -146,7 +146,7 @@ def test_forks_that_go_together_take_work_in_proportion_to_their_number(machine)
         there = machine().holds(parent, *(parent.fork(number).user("More") for number in range(2, count + 2)))
         with closing(open_store(str(there.db))) as db:
             costs.append(instructions(db, lambda db=db: forget.erase(db, forget.project_named(db, parent.cwd))))
-        assert there.sql("SELECT * FROM kin") == []
+        assert there.sql("SELECT * FROM transcripts") == []
     assert costs[1] < costs[0] * 8
 
 

@@ -3,7 +3,6 @@ import time
 
 import pytest
 
-from clawgs_store.errors import ClawgsError
 from histories import bulky, tangled
 from sandbox import eventually
 from transcripts import Claude, Codex, Pi, append, as_bytes, history_line
@@ -29,7 +28,7 @@ def test_sessions_whose_files_are_gone_keep_every_row(here):
         "UPDATE responses SET output_tokens = 999",
         "INSERT INTO events_fts (events_fts) VALUES ('delete-all')",
         "INSERT INTO events_fts (rowid, text) VALUES (5, 'stray')",
-        "UPDATE files SET memory = x'c1'",
+        "UPDATE files SET reader_state = x'c1'",
     ],
 )
 def test_wrong_rows_and_a_wrong_index_are_put_right(here, harm):
@@ -60,8 +59,8 @@ def test_prompts_trimmed_from_the_history_survive(here):
 def test_a_damaged_archive_does_not_cost_the_rows(here, harm):
     rows = here.holds(files=tangled()).rows()
     here.sql(harm)
-    with pytest.raises(ClawgsError, match="archive"):
-        here.run("rebuild")
+    [path] = here.column("SELECT path FROM files WHERE id = 3")
+    assert f"{path}: its copy in the store is" in here.run("rebuild").stderr
     assert here.rows() == rows
 
 

@@ -172,3 +172,33 @@ def test_merge_rescues_a_damaged_store_and_names_it(only_copy):
     damaged = box.db.read_bytes()
     assert f"{box.db} is damaged" in box.run("merge", box.db, "--db", box.root / "new.db").stderr
     assert texts(box.root / "new.db") == before and box.db.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("remedy", ["import", "merge"])
+def test_what_a_rescue_lost_comes_back_from_the_agent_or_a_backup(stored, box, remedy):
+    claude, noise = Claude().user("Start"), random.Random(2)
+    for _ in range(5):
+        claude.say(noise.randbytes(300_000).hex(" ", 4))
+    before = texts(stored(claude).db)
+    box.run("backup", backup := box.root / "backup.db")
+    if remedy == "merge":
+        shutil.rmtree(box.home / ".claude")
+    with closing(sqlite3.connect(box.db)) as db, db:
+        db.execute("UPDATE chunks SET data = x'00' WHERE start = (SELECT max(start) FROM chunks)")
+    overwrite(box.db, root_page(box, "entries"))
+    assert "only its first" in box.run("rebuild").stderr
+    assert texts(box.db) and texts(box.db) < before
+    box.run(*(["import"] if remedy == "import" else ["merge", backup]))
+    assert texts(box.db) == before
+
+
+@pytest.mark.parametrize("table", ["store", "texts"])
+def test_no_event_id_names_other_text_after_a_rescue(stored, box, table):
+    stored(Claude(1).user("First"), Claude(2).user("Second"), Claude(3).user("Third"))
+    before = dict(box.sql("SELECT id, text FROM events"))
+    box.run("forget", Claude(1).id, "--yes")
+    overwrite(box.db, root_page(box, table))
+    assert "Rescued 2 sessions" in box.run("rebuild").stdout
+    stored(Claude(4).user("Fourth"))
+    after = dict(box.sql("SELECT id, text FROM events"))
+    assert len(after) == 3 and all(before.get(event_id, text) == text for event_id, text in after.items())

@@ -7,11 +7,10 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from clawgs_store.archive import originals as originals
-from clawgs_store.errors import ClawgsError
-from clawgs_store.ingest import intake
+from clawgs_store.archive import chunks
+from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.ingest import batches, intake
 from clawgs_store.maintenance.doctor import examine
-from clawgs_store.sources import lines
 from histories import tangled
 from transcripts import Claude, Codex, Gemini, Pi, append, as_bytes, history_line, session_id, write
 
@@ -135,7 +134,7 @@ def packed(session):
 
 
 def test_a_rollout_comes_back_in_the_form_last_on_disk_and_a_twin_counts_as_there(here, monkeypatch):
-    monkeypatch.setattr(lines, "READ_SIZE", 100)
+    monkeypatch.setattr(batches, "READ_SIZE", 100)
     session = Codex().user("Hi").say("Hello")
     here.holds(session).loses_its_files().holds(files=packed(session))
     assert here.run("restore", session.id).stdout == ""
@@ -163,18 +162,18 @@ def test_packed_bytes_travel_with_a_merge_and_go_with_a_forget(box, here, machin
 
 @pytest.mark.parametrize("pieces_stored", [0, 1])
 def test_a_stop_between_the_text_and_the_packed_bytes_loses_neither(here, machine, monkeypatch, pieces_stored):
-    session, add = Codex().user("Hi").say("Hello"), originals.add
+    session, add = Codex().user("Hi").say("Hello"), chunks.add_to_original
     clean = machine().holds(session).rows()
 
-    def add_or_stop(db, file_id, piece):
-        if piece[0] >= pieces_stored * lines.READ_SIZE:
-            raise ClawgsError("stopped")
-        add(db, file_id, piece)
+    def add_or_stop(db, file_id, start, data):
+        if start >= pieces_stored * batches.READ_SIZE:
+            raise StoreError("stopped")
+        add(db, file_id, start, data)
 
-    monkeypatch.setattr(lines, "READ_SIZE", 200)
+    monkeypatch.setattr(batches, "READ_SIZE", 200)
     monkeypatch.setattr(intake, "TRANSACTION_SIZE", 1)
     with monkeypatch.context() as patch, pytest.raises(ClawgsError, match="stopped"):
-        patch.setattr(originals, "add", add_or_stop)
+        patch.setattr(chunks, "add_to_original", add_or_stop)
         here.holds(files=packed(session))
     assert here.column("SELECT count(*) FROM originals") == [pieces_stored]
     assert dict(examine(str(here.db)))["archive"].status == "ok"
@@ -283,6 +282,6 @@ def test_any_bytes_appended_in_any_pieces_come_back_the_same(machine, kind, data
         append(file, piece)
         there.run("import")
     expected = there.files()
-    [[owner]] = there.sql("SELECT session_id FROM transcripts WHERE slot = ''")
+    [[owner]] = there.sql("SELECT session_id FROM transcripts WHERE named_session = ''")
     there.loses_its_files().run("restore", owner)
     assert there.files() == expected

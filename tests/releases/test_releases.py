@@ -71,7 +71,7 @@ def test_its_archive_gives_the_same_sessions_again(release, box):
 
 def test_its_sessions_are_restored_byte_for_byte(release, box):
     folder, files = box.root / "restored", from_hex(release["files"])
-    for session_id in box.column("SELECT DISTINCT session_id FROM transcripts WHERE kind = 'main' AND slot = ''"):
+    for session_id in box.column("SELECT session_id FROM transcripts WHERE kind = 'main' AND named_session = ''"):
         box.run("restore", session_id, "--to", folder)
     restored = {path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     transcripts = {path for path in files if "/projects/" in path or "/sessions/" in path or "/chats/" in path}

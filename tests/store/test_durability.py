@@ -154,7 +154,7 @@ def test_with_no_room_the_store_is_read_and_a_failed_write_names_its_path(stored
     assert with_file_limit(box, 10_000, "restore", small.id, "--to", folder).returncode == 0
     for command in (["restore", large.id, "--to", folder], ["backup", folder / "backup.db"]):
         done = with_file_limit(box, 10_000, *command)
-        assert done.returncode == 1 and f"error: {folder}" in done.stderr
+        assert done.returncode == 1 and str(folder) in done.stderr.splitlines()[-1]
     assert len([path for path in folder.rglob("*") if path.is_file()]) == 1
 
 
@@ -196,6 +196,7 @@ def assert_migrates_whole(box, old_events):
     assert len(shown) > 5 and shown == sorted(shown) and shown[-1] == 1
     assert box.column("PRAGMA user_version") == [migrations.latest_format()]
     assert sorted(box.sql("SELECT session_id, text FROM events"), key=str) == old_events
+    box.run("import")
     assert_sound(box.db)
 
 
@@ -232,3 +233,13 @@ def test_an_old_store_that_cannot_be_written_is_read_unchanged(box, old_events):
     done = subprocess.run([*as_a_user, CLAWGS, "search", "合計"], env=box.env, capture_output=True, text=True)
     assert done.returncode == 0 and "cart" in done.stdout and "cannot be written" in done.stderr
     assert [path.read_bytes() for path in box.root.glob("clawgs*")] == [before]
+
+
+def test_import_exits_1_only_when_a_file_could_not_be_read(box):
+    path = Claude(1).user("Hi").save(box.home)
+    path.write_bytes(path.read_bytes() + b'{"cut\n')
+    assert "a damaged line" in box.run("import").stderr
+    (loop := path.with_name("loop.jsonl")).symlink_to(loop)
+    Claude(2).user("Later").save(box.home)
+    assert str(loop) in box.run("import", status=1).stderr
+    assert box.column("SELECT count(*) FROM sessions") == [2]

@@ -198,7 +198,7 @@ def test_the_sums_stay_right_as_copies_arrive_in_pieces_and_files_are_rewritten(
             waiting = {path: lines for path, lines in waiting.items() if lines}
             catch_up(db)
             assert_sums_agree(box)
-        assert box.column("SELECT count(*) FROM responses WHERE inherited") > [0]
+        assert box.column("SELECT count(*) FROM responses WHERE duplicate") > [0]
         for path in chance.sample(sorted(tangled()), 8):
             write(box.home / path, b"")
             catch_up(db)

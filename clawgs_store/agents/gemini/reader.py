@@ -86,12 +86,7 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
         if about.kind != "subagent":  # A subagent's summary is its result.
             self.set_title(header.summary, facts.GENERATED_TITLE)
         for message in header.messages or ():
-            self._step()
             self._message(message)
-
-    def _step(self) -> None:
-        """A `.json` file is one record, so its messages and calls are numbered to keep their order."""
-        self.position += self.source.format == "document"
 
     def _message(self, message: Message) -> None:
         if message.type not in ("user", "gemini", "info", "warning", "error"):
@@ -203,7 +198,6 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
             self._once(f"{name}/{index}", thinking, self.thinking)
         self._reply(name, text)
         for index, call in enumerate(calls):
-            self._step()
             self._call(name, call.id or f"{name}.{index}", call, message)
         last_moment, state.timestamp = state.timestamp, moment
         if message.tokens:

@@ -10,7 +10,7 @@ import zstandard
 
 from clawgs_store.db.store import Store, connect
 from clawgs_store.maintenance.doctor.findings import Finding, Item
-from clawgs_store.maintenance.restore import has_packed_bytes
+from clawgs_store.maintenance.restore import has_sound_original
 from clawgs_store.utils.text import counted, megabytes
 
 RESCUE = (
@@ -71,7 +71,7 @@ def chunks(db: Store) -> Finding:
     compressed = db.execute(
         f"{_FILES} WHERE files.path GLOB '*.zst' AND format != 'opaque' AND session_id != '' AND disk_size >= 0"
     ).fetchall()
-    if unsound := [Item(file["path"], "its text is whole") for file in compressed if not has_packed_bytes(db, file)]:
+    if unsound := [Item(file["path"], "its text is whole") for file in compressed if not has_sound_original(db, file)]:
         summary = f"the compressed form of {counted(len(unsound), 'file')} is damaged or missing"
         return Finding("warning", summary, "No text is lost: `clawgs restore` writes these uncompressed.", unsound)
     size = db.execute("SELECT coalesce(sum(size), 0) FROM files").fetchone()[0]

@@ -1,28 +1,24 @@
 """Where the store looks, and what it could not make sense of there."""
 
 import os
-from collections.abc import Iterator
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.peek import unpacked
-from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
+from clawgs_store.ingest.batches import READ_SIZE
 from clawgs_store.ingest.opening import unfollowed_agents_sources
 from clawgs_store.ingest.summary import BAD_DOCUMENT, GAVE_NOTHING, NOT_JSON, SUSPICIOUS_SIZE
 from clawgs_store.maintenance.doctor.findings import Finding, Item
 from clawgs_store.sources import roots
-from clawgs_store.sources.lines import READ_SIZE
-from clawgs_store.sources.locations import agents_sources, parts_of
-from clawgs_store.sources.roots import LOOSE, Source
-from clawgs_store.sources.scan import Problem, stamp_of, walk
-from clawgs_store.sources.selection import TRANSCRIPT_SUFFIXES
+from clawgs_store.sources.files import Problem
+from clawgs_store.sources.locations import agents_sources
+from clawgs_store.sources.roots import Source
+from clawgs_store.sources.scan import changed_files
 from clawgs_store.utils.jsonl import wrong_format
 from clawgs_store.utils.text import counted, megabytes
 
 _FULL_PATH = "roots.path || '/' || files.path"
 _FILES = "files JOIN roots ON roots.id = files.root_id"
-_OWN_ROOT = "SELECT id FROM roots WHERE store_id = (SELECT id FROM store) AND agent = :agent AND path = :root"
 _ADD_ROOTS = (
     "If your transcripts are elsewhere, run `clawgs import PATH`, or set the agent's own variable, "
     "such as CLAUDE_CONFIG_DIR or CODEX_HOME."
@@ -60,9 +56,11 @@ def _counts(db: Store, source: Source) -> str:
 
 
 def unread(db: Store) -> Finding:
-    """What a catch-up would meet. It is looked for afresh, since a failed read leaves nothing in the store."""
+    """Report what an import would meet now, by the scan that it uses. A failed read leaves nothing in the store."""
     problems: list[Problem] = []
-    changed = sorted({path for follow in roots.sources(db) for path in _changed(db, follow, problems)})
+    changed = sorted(
+        {job.full_path for source in roots.sources(db) for job in changed_files(db, source, problems).jobs}
+    )
     for path in changed:
         try:
             _try_reading(path)
@@ -70,8 +68,7 @@ def unread(db: Store) -> Finding:
             continue
         except OSError as error:
             problems.append(Problem(path, error.strerror or str(error)))
-    if problems:
-        items = [Item(*problem) for problem in dict.fromkeys(problems)]
+    if items := [Item(problem.path, problem.reason) for problem in dict.fromkeys(problems) if problem.is_failure]:
         advice = "Put that right, then run `clawgs import`. Until then, what is new in them is not stored."
         return Finding("error", f"{counted(len(items), 'path')} cannot be read", advice, items)
     if changed:
@@ -82,43 +79,12 @@ def unread(db: Store) -> Finding:
 
 
 def _try_reading(path: str) -> None:
-    """A packed transcript may be damaged anywhere."""
+    """Open a file, and read a compressed one through, since it may be damaged anywhere."""
     with open(path, "rb") as file:
         if path.endswith(".jsonl.zst"):
             stream = unpacked(file, path)
             while stream.read(READ_SIZE):
                 pass
-
-
-def _changed(db: Store, follow: Source, problems: list[Problem]) -> Iterator[str]:
-    held = db.execute(
-        f"""SELECT path, name, disk_size, mtime_ns, ctime_ns FROM files
-        WHERE root_id = ({_OWN_ROOT}) AND replaced_at IS NULL""",
-        follow._asdict(),
-    ).fetchall()
-    on_disk = dict(walk(follow.root, parts_of(follow), problems))
-    stamps = {row["path"]: row[2:] for row in held}
-    # A file that has moved or been packed is due under its new path.
-    names = {row["name"] for row in held if row["path"] in on_disk}
-    query = f"SELECT path, disk_size, mtime_ns FROM skipped_files WHERE root_id = ({_OWN_ROOT})"
-    passed = {row["path"]: row[1:] for row in db.execute(query, follow._asdict())}
-    for path, stat in on_disk.items():
-        if path in stamps:
-            is_due = stamps[path] != stamp_of(stat)
-        else:
-            is_due = passed.get(path) != stamp_of(stat)[:2] and _is_new(db, follow, path, stat, names)
-        if is_due:
-            yield os.path.join(follow.root, path)
-
-
-def _is_new(db: Store, follow: Source, path: str, stat: os.stat_result, names: set[str]) -> bool:
-    if follow.agent != LOOSE:
-        source = AGENTS[follow.agent].source(path)
-    else:
-        source = SourceFile(path.removesuffix(".zst"), "") if path.endswith(TRANSCRIPT_SUFFIXES) else None
-    if not source or source.name in names or (follow.since and source.role != "transcript"):
-        return False
-    return not forgotten.has_file(db, source, stat.st_mtime_ns)
 
 
 def skipped(db: Store) -> Finding:
