@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from clawgs_store.errors import ClawgsError
 
 if TYPE_CHECKING:
+    from clawgs_store.agents.extensions import McpSettings
     from clawgs_store.agents.hooks import Hooks
     from clawgs_store.agents.live import Live
     from clawgs_store.agents.reader import Reader
@@ -62,6 +63,9 @@ class Agent(ABC):
     process_names: tuple[str, ...] = ()
     live_class = "clawgs_store.agents.live:Live"
     hooks_class: str | None = None
+    # Where `setup` lists our MCP server, and the folder of skills that it reads. See `extensions`.
+    mcp: McpSettings | None = None
+    skills: tuple[str, ...] = ()
     # The command that reopens a session, if there is one. `{id}` is its id, and `{path}` its transcript's full path.
     resumed_with: tuple[str, ...] = ()
     # If so, that command also works from the repository, once the session's own folder there is gone.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
+from clawgs_store.agents.extensions import McpSettings
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -22,6 +23,8 @@ class Claude(Agent):
     live_class = "clawgs_store.agents.claude.live:ClaudeLive"
     hooks_class = "clawgs_store.agents.claude.hooks:ClaudeHooks"
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
+    mcp = McpSettings(("$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"), options={"type": "stdio"})
+    skills = ("$CLAUDE_CONFIG_DIR/skills", "$HOME/.claude/skills")
     resumed_with = ("claude", "--resume", "{id}")
     resumes_from_repository = True
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
+from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -22,6 +23,8 @@ class Codex(Agent):
     live_class = "clawgs_store.agents.codex.live:CodexLive"
     hooks_class = "clawgs_store.agents.codex.hooks:CodexHooks"
     reader_class = "clawgs_store.agents.codex.reader:CodexReader"
+    mcp = McpSettings(("$CODEX_HOME/config.toml", "$HOME/.codex/config.toml"), ("mcp_servers",))
+    skills = SHARED_SKILLS
     resumed_with = ("codex", "resume", "{id}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, load_reader
+from clawgs_store.agents.extensions import McpSettings
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -24,6 +25,8 @@ class Gemini(Agent):
     live_class = "clawgs_store.agents.gemini.live:GeminiLive"
     hooks_class = "clawgs_store.agents.gemini.hooks:GeminiHooks"
     reader_class = "clawgs_store.agents.gemini.reader:GeminiReader"
+    mcp = McpSettings(("$GEMINI_CLI_HOME/.gemini/settings.json", "$HOME/.gemini/settings.json"), allows_comments=True)
+    skills = ("$GEMINI_CLI_HOME/.agents/skills", "$HOME/.agents/skills")
     resumed_with = ("gemini", "--resume", "{id}")
     time_keys = ("timestamp", "lastUpdated")
 

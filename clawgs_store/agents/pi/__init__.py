@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, made_up_session_id, root_from
+from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
 
 # In a working directory that keeps its own sessions, as a crew worker's home does.
 OWN_SESSIONS = ".pi/sessions"
@@ -19,6 +20,9 @@ class Pi(Agent):
     process_names = ("pi",)
     live_class = "clawgs_store.agents.pi.live:PiLive"
     reader_class = "clawgs_store.agents.pi.reader:PiReader"
+    # Without this exposure, the model is not told of the tools.
+    mcp = McpSettings(("$PI_CODING_AGENT_DIR/mcp.json", "$HOME/.pi/agent/mcp.json"), options={"exposure": "direct"})
+    skills = SHARED_SKILLS
     # Given the id of a session from another folder, Pi offers a fork instead.
     resumed_with = ("pi", "--session", "{path}")
 
