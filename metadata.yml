@@ -24,6 +24,7 @@ databases:
           kind: main, subagent, or review for an agent's automatic check of another session.
           parent_session_id: For a subagent or a review, the session that started it.
           forked_from: The session whose history it starts with a copy of.
+          continued_from: The session whose plan or work it carries on, with no copied history.
           cwd: The working directory that it started in.
           worktree: The top of the checkout that it worked in.
           host: The machine that it was imported on.
@@ -93,6 +94,7 @@ databases:
           timestamp: *called
           sha: The abbreviated hash.
           subject: The first line of the message.
+          directory: Where it was made, if the command named a directory, as `git -C` and `cd` do.
 
       pull_requests:
         description: One row per pull request that a session opened or was linked to.

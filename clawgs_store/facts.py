@@ -28,7 +28,9 @@ class About(Struct, omit_defaults=True):
     session_id: str
     kind: Literal["main", "subagent", "review"] | None = None
     parent_session_id: str | None = None
+    parent_call_id: str | None = None  # The call that started a subagent, which may be another subagent's.
     forked_from: str | None = None
+    continued_from: str | None = None  # The session whose plan or work it carries on, with no copied history.
     cwd: str | None = None
     git_branch: str | None = None
     title: str | None = None
@@ -99,6 +101,7 @@ class Commit(Struct):
     call: int
     sha: str
     subject: str
+    directory: str | None = None  # Where it was made, if the command named a directory.
 
 
 class PullRequest(Struct):

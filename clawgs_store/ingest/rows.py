@@ -141,7 +141,7 @@ def text_hash(text: str) -> int:
 
 def _storable(about: About) -> About:
     """Return the same with no NUL in a name, at which SQLite cuts text, and no number too large for it."""
-    names = ("session_id", "parent_session_id", "forked_from", "cwd", "git_branch")
+    names = ("session_id", "parent_session_id", "forked_from", "continued_from", "cwd", "git_branch")
     mended = {name: value.replace("\0", "\ufffd") for name in names if (value := getattr(about, name))}
     offsets = ("copied_until", "continues_at")
     mended |= {name: min(value, LARGEST_OFFSET) for name in offsets if (value := getattr(about, name))}

@@ -81,7 +81,7 @@ JOIN counted_entries AS e ON e.id = +d.call AND d.call BETWEEN e.first_id AND e.
 LEFT JOIN sessions AS s ON s.session_id = e.session_id;
 
 CREATE VIEW commits AS
-SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject
+SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject, m.directory
 FROM call_commits AS m
 JOIN counted_entries AS e ON e.id = +m.call AND m.call BETWEEN e.first_id AND e.last_id;
 

@@ -99,7 +99,8 @@ SELECT
         SELECT 1 FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id
         WHERE own.session_id = t.session_id AND own.kind IS NOT NULL AND files.role = 'transcript'
             AND NOT files.missing AND files.replaced_at IS NULL
-    ) AS source_missing
+    ) AS source_missing,
+    t.continued_from
 FROM transcripts AS t
 JOIN files AS f ON f.id = t.file_id
 JOIN roots ON roots.id = f.root_id
