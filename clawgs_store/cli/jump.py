@@ -3,10 +3,10 @@
 import click
 
 from clawgs_store.cli.options import complete_session, db_option
-from clawgs_store.cli.output import note
+from clawgs_store.cli.output import note, warn
 from clawgs_store.cli.store import current_store
 from clawgs_store.live import jump
-from clawgs_store.live.board import Board
+from clawgs_store.live.board import refresh_or_warn
 from clawgs_store.system import tmux
 
 
@@ -25,7 +25,7 @@ def command(session: str | None, to_next: bool, db_path: str | None) -> None:
     if (session is not None) == to_next:
         raise click.UsageError("give either a session's ID or --next")
     db = current_store(db_path)
-    Board(db).refresh()
+    refresh_or_warn(db, warn)
     row, pane = jump.longest_waiting(db) if session is None else jump.pane_of(db, session)
     # Nothing is printed on success: from a key binding, tmux would cover the pane with it.
     if not tmux.focus(pane.id):

@@ -49,7 +49,7 @@ def command(watch: bool, line: bool, as_json: bool, db_path: str | None) -> None
         return
     # tmux asks for that line every few seconds, and these would take as long to load as all the rest.
     from clawgs_store.cli.store import current_store
-    from clawgs_store.live.board import Board, live_sessions
+    from clawgs_store.live.board import Board, live_sessions, refresh_or_warn
 
     db = current_store(db_path)
     board = Board(db)
@@ -69,7 +69,7 @@ def command(watch: bool, line: bool, as_json: bool, db_path: str | None) -> None
         _redraw(lines())
 
     if not watch:
-        board.refresh()
+        refresh_or_warn(db, warn)
         show()
     elif sys.stdout.isatty() and not as_json:
         print(OWN_SCREEN, end="")

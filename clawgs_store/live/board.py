@@ -5,12 +5,13 @@ import math
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
 from clawgs_store.agents.live import Request, Running
 from clawgs_store.db.connection import Store
+from clawgs_store.errors import StoreError
 from clawgs_store.live import pairing, state
 from clawgs_store.live.finder import Finder, Owner, session_at
 from clawgs_store.live.panes import Panes
@@ -50,6 +51,14 @@ def live_sessions(db: sqlite3.Connection) -> list[Row]:
     cursor = db.execute("SELECT * FROM live_sessions")
     rows = [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
     return [row | {"cues": json.loads(row["cues"]), "is_inferred": bool(row["is_inferred"])} for row in rows]
+
+
+def refresh_or_warn(db: Store, warn: Callable[[str], None]) -> None:
+    """Look once. A store that cannot be written now keeps the rows that it has."""
+    try:
+        Board(db).refresh()
+    except StoreError as error:
+        warn(f"live_sessions is as old as its checked_at: {error}")
 
 
 class Board:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
@@ -42,7 +42,7 @@ def store_ended_sessions(db_path: str | None) -> None:
         source = _source(session, agents_sources(os.environ))
         if source and not _running(session, source.agent):
             ended.append(session)
-            sources += _with_subagents(source, session["session_id"])
+            sources += _session_files(source, session["session_id"])
         # One under a root that our environment does not name is left for the next session that ends there.
         elif not source and not os.path.exists(session["transcript_path"] or ""):
             ended.append(session)
@@ -68,9 +68,11 @@ def _source(session: Fields, known: list[Source]) -> Source | None:
     return None
 
 
-def _with_subagents(transcript: Source, session_id: str) -> Iterator[Source]:
-    yield transcript
-    yield Source(transcript.agent, transcript.root, os.path.join(os.path.dirname(transcript.part), session_id))
+def _session_files(transcript: Source, session_id: str) -> list[Source]:
+    """Return a transcript, the folder beside it that holds its subagents, and the shared files that it needs."""
+    parts = [transcript.part, os.path.join(os.path.dirname(transcript.part), session_id)]
+    parts += AGENTS[transcript.agent].needed_to_resume(transcript.part)
+    return [transcript._replace(part=part) for part in parts]
 
 
 def _has_process(session: Fields) -> bool:

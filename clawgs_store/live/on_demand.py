@@ -41,10 +41,8 @@ def refresh_on_first_read(db: Store, warn: Callable[[str], None]) -> None:
 
 
 def _refresh(path: str, warn: Callable[[str], None]) -> None:
-    from clawgs_store.live.board import Board
+    from clawgs_store.live.board import refresh_or_warn
 
-    try:
-        with closing(open_store(path, LOCK_WAIT_SECONDS)) as db:
-            Board(db).refresh()
-    except StoreError as error:
-        warn(f"live_sessions is as old as its checked_at: {error}")
+    # If the store cannot even be opened for writing, the reader has been warned already.
+    with suppress(StoreError), closing(open_store(path, LOCK_WAIT_SECONDS)) as db:
+        refresh_or_warn(db, warn)

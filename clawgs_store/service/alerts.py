@@ -74,7 +74,7 @@ def _has_finished(row: Row, before: Row | None) -> bool:
 
 
 def _notification(row: Row) -> str:
-    """Return words such as `Pi has finished in shop`. A lock screen may show them, so they hold nothing typed."""
+    """Say which agent waits, for what and in which project. A lock screen may show this, so it holds nothing typed."""
     news = "has finished" if row["state"] == "idle" else WAIT_WORDS.get(row["waiting_for"], "needs you")
     project = one_line(printable(os.path.basename(row["project"] or "")), LONGEST_PROJECT)
     return f"{AGENTS[row['agent']].title} {news}" + (f" in {project}" if project else "")

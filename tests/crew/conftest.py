@@ -12,12 +12,11 @@ import pytest
 
 from clawgs_store.crew.house import House
 from clawgs_store.crew.scaffold import init_house
-from crew.scripted_model import ScriptedModel
+from crew.scripted_model import ObedientModel
+from real_agents import PROGRAMS, TOOLS
 from sandbox import OUTER_PATH
 
-# Where .ci/run installs Node and Pi.
-TOOLS = Path(__file__).parents[2] / ".tools"
-PI_PATH = os.pathsep.join([str(TOOLS / "node/bin"), str(TOOLS / "pi/node_modules/.bin"), OUTER_PATH])
+PI_PATH = os.pathsep.join([str(TOOLS / "node/bin"), str(PROGRAMS), OUTER_PATH])
 
 
 class Crew:
@@ -109,8 +108,8 @@ def model(crew):
         pytest.skip("Pi is not installed; .ci/run shows how")
     path = os.pathsep.join([*map(os.path.dirname, programs), crew.box.env["PATH"]])
     crew.setenv(PATH=path, PI_OFFLINE=1, PI_SKIP_VERSION_CHECK=1, PI_TELEMETRY=0)
-    with ScriptedModel() as model:
-        provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "none", "models": [{"id": "script-1"}]}
+    with ObedientModel() as model:
+        provider = {"baseUrl": model.url, "api": "anthropic-messages", "apiKey": "none", "models": [{"id": "script-1"}]}
         agent_dir = crew.box.home / ".pi/agent"
         agent_dir.mkdir(parents=True)
         (agent_dir / "models.json").write_text(json.dumps({"providers": {"local": provider}}))

@@ -7,7 +7,7 @@ from clawgs_store.live.finder import PaneAgents
 from clawgs_store.live.panes import Panes
 from clawgs_store.system import tmux
 from sandbox import CLAWGS, eventually
-from transcripts import Claude, Codex, Gemini, write
+from transcripts import Claude, Codex, Gemini, as_bytes, write
 
 pytestmark = pytest.mark.usefixtures("tmux_server")
 
@@ -141,3 +141,19 @@ def test_tmux_is_found_where_homebrew_puts_it_when_the_path_lacks_it(agents, box
         launchd.delenv("CLAWGS_TMUX_BIN")
         launchd.setenv("PATH", str(box.home))
         assert [row["pane"] for row in agents.rows()] == [pane]
+
+
+def test_the_panes_title_names_the_session_that_a_terminal_has_moved_to(agents, box):
+    panes = [agents.start_in_pane("codex")[0] for _ in range(2)]
+    names = ["Left behind", "Stays open", "A name so long | that the title cuts it"]
+    sessions = [agents.transcript(Codex, number).user("Hello") for number in (1, 2, 3)]
+    paths = [str(session.save(box.home.resolve())) for session in sessions]
+    index = [{"id": session.id, "thread_name": name} for session, name in zip(sessions, names, strict=True)]
+    write(box.home / ".codex/session_index.jsonl", as_bytes(index))
+    for pane, title in zip(panes, ["⠴ A name so long | that the... | shop", "Stays open | shop"], strict=True):
+        tmux.run("select-pane", "-t", pane, "-T", title)
+    assert ties() == {panes[0]: ("codex", paths[2]), panes[1]: ("codex", paths[1])}
+    assert {row["session_id"]: row["pane"] for row in agents.rows()} == {
+        sessions[2].id: panes[0],
+        sessions[1].id: panes[1],
+    }

@@ -2,8 +2,10 @@
 
 import json
 import re
+import sqlite3
 import subprocess
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -228,8 +230,8 @@ def assert_resumes(real, name, session_id):
     terminal = real.terminal("clawgs", "resume", session_id, cwd=real.box.home)
     terminal.wait_for("The word is kept.")
     terminal.wait_for(READY[name])
-    converse(real, terminal, "What was the word?", "I looked it up.")
-    assert "Remember marzipan" in json.dumps(real.model.heard("What was the word?"))
+    converse(real, terminal, "Recall the word", "I looked it up.")
+    assert "Remember marzipan" in json.dumps(real.model.heard("Recall the word"))
     until(lambda: status(real.box, "session_id", "pane"), [(session_id, terminal.pane)])
 
 
@@ -276,3 +278,17 @@ def test_a_restored_gemini_session_outlives_geminis_next_start(real, box):
     assert restored.exists()
     real.tmux("kill-pane", "-t", terminal.pane)
     assert_resumes(real, "gemini", session_id)
+
+
+@pytest.mark.parametrize(
+    ("name", "args"), [("claude", ()), ("codex", ()), ("codex", ("--no-daemon",)), ("gemini", ())], ids=str
+)
+def test_with_hooks_a_session_that_ends_is_stored_though_no_command_runs(real, box, name, args):
+    def stored():
+        with suppress(sqlite3.Error):
+            return box.sql("SELECT title, cwd FROM sessions") == [("Remember marzipan", str(real.folder))]
+
+    terminal = start(real, name, True, *args)
+    converse(real, terminal, "Remember marzipan", "The word is kept.")
+    terminal.enter("/quit")
+    eventually(stored, 3 * SECONDS)  # Codex's daemon keeps a session open for a while.

@@ -290,3 +290,29 @@ def test_an_agent_outlives_a_move_of_the_boot_time_on_macos(agents, monkeypatch)
     monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
     assert psutil.Process(pid).create_time() == started + 40
     assert agents.states() == [IDLE, BUSY]
+
+
+def test_a_session_that_a_daemon_runs_takes_neither_its_pid_nor_its_pane_and_outlives_its_terminal(agents, box):
+    daemon, terminal, transcript = (
+        agents.start("codex", "app-server"),
+        agents.start("codex"),
+        agents.transcript(Codex, 1),
+    )
+    transcript.user("Tidy").call("exec_command", {"cmd": "make"}).save(box.home)
+    agents.hook(daemon.pid, transcript, "PermissionRequest", tool_name="Bash", tool_input={"command": "make"})
+    assert [(row["pid"], row["state"]) for row in agents.rows()] == [(terminal.pid, "needs_input")]
+    terminal.kill()
+    terminal.wait()
+    assert [(row["pid"], row["state"]) for row in agents.rows()] == [(None, "needs_input")]
+    agents.hook(daemon.pid, transcript, "Stop")
+    assert agents.rows() == []
+
+
+def test_what_a_daemon_runs_does_not_make_the_terminal_that_started_it_busy(agents, box):
+    terminal, transcript = agents.start("codex"), agents.transcript(Codex, 1)
+    transcript.user("Tidy").call("exec_command", {"cmd": "make"}).save(box.home)
+    terminal.stdin.write(f"{box.root}/bin/codex app-server\n".encode())
+    eventually(lambda: len(list(box.home.glob("ready-*"))) == 2)
+    terminal.stdin.write(b"sleep 60\n")
+    eventually(lambda: len(psutil.Process(terminal.pid).children(recursive=True)) == 2)
+    assert agents.states() == [UNKNOWN]

@@ -208,3 +208,13 @@ def is_watched_from(box, source):
     with suppress(sqlite3.Error):
         return box.column("SELECT source FROM live_sessions") == [source]
     return False
+
+
+def test_behind_another_writer_status_gives_the_last_rows_with_a_warning(agents, box):
+    agents.register(agents.start("claude").pid, "s1")
+    agents.rows()
+    with closing(sqlite3.connect(box.db)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        done = box.run("status", "--line")
+    assert done.stdout == "1 busy\n"
+    assert "as old as its checked_at" in done.stderr
