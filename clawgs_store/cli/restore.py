@@ -48,11 +48,7 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
         else:
             items, earlier = restore.plan_for_folder(db, session_id, folder)
         restore.refuse_differences(items)
-        try:
-            written = restore.write_absent(db, items)
-        except OSError as error:  # A full disk names no file.
-            error.filename = error.filename or os.path.commonpath([item.full_path for item in items])
-            raise
+        written = restore.write_absent(db, items)
     for path in written:
         print(printable(path))
     if folder is None:

@@ -5,11 +5,13 @@ Most commands start here and find nothing new. So what reads and writes is impor
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
+from clawgs_store.errors import StoreError
 from clawgs_store.ingest import prices
 from clawgs_store.sources import roots
 from clawgs_store.sources.files import Job, Problem
@@ -96,7 +98,8 @@ def _run(jobs: list[Job], db: Store, progress: Progress | None) -> list[Problem]
             progress(min(total, _archived(db) - before), total)
 
     def while_idle() -> None:
-        prices.refresh(db)
+        with suppress(StoreError):  # The workers may hold the lock for longer than a reading command waits.
+            prices.refresh(db)
         tick()
 
     if total >= PARALLEL_SIZE:

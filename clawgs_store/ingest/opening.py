@@ -58,10 +58,9 @@ def open_current(
                 warn(f"{path} was copied or moved here, so it is read as it is. `clawgs import` makes it live.")
             return db
         db.wait_until_free(READER_WAIT_SECONDS)
-        # The wait from here on may be for this command's own workers.
-        db.lock_wait = LOCK_WAIT_SECONDS
         with explained(path):
             report = catch_up(db, sources, progress, QUICK_DERIVE_SIZE)
+        db.lock_wait = LOCK_WAIT_SECONDS  # For a command that goes on to write.
     except StoreError as error:
         if db is None and (is_damage(error) or not os.path.exists(path) or is_emptied(path)):
             raise

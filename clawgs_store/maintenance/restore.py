@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
-from itertools import pairwise
 from typing import BinaryIO, Literal, NamedTuple
 
 from clawgs_store.agents import AGENTS
@@ -49,6 +48,8 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
     """Plan to write where this machine's agent looks. The store's word for a root is not enough."""
     latest, earlier = _versions(db, session_id)
     agent = latest[0]["agent"]
+    if agent not in AGENTS:
+        raise ClawgsError(f"this clawgs does not know where {agent} keeps its files. Upgrade it, or use `--to DIR`.")
     roots = [os.path.realpath(root) for root in AGENTS[agent].roots(env)]
     if not roots:
         raise ClawgsError("HOME is not set, so the agent's folder is unknown. Name a folder with `restore --to DIR`.")
@@ -121,9 +122,11 @@ def _versions(db: Store, session_id: str) -> tuple[list[sqlite3.Row], list[tuple
     latest: list[sqlite3.Row] = []
     earlier: list[tuple[int, sqlite3.Row]] = []
     for versions in by_name.values():
-        good = [file for before, file in pairwise(versions) if not _is_broken(file, before)]
-        latest.append(good[-1] if good else versions[0])
-        earlier += enumerate([file for file in versions if file is not latest[-1] and file["size"]], 1)
+        best = versions[0]
+        for file in versions[1:]:
+            best = best if _is_broken(file, best) else file
+        latest.append(best)
+        earlier += enumerate([file for file in versions if file is not best and file["size"]], 1)
     shared = {file["name"]: file for own in latest for file in _needed_with(db, own)}
     return [*latest, *shared.values()], earlier
 
@@ -141,9 +144,9 @@ def _recency(file: sqlite3.Row) -> tuple[object, ...]:
 
 
 def _is_broken(file: sqlite3.Row, before: sqlite3.Row) -> bool:
-    """Tell whether a version holds no conversation, or is an earlier one cut off inside a record."""
-    is_empty = not file["holder"] if file["role"] == "transcript" else not file["size"]
-    return is_empty or (file["tail"] == "malformed" and file["format"] != "document" and file["size"] < before["size"])
+    """Tell whether a version has lost the conversation that the one before had, or is cut off inside a record."""
+    is_cut = file["tail"] == "malformed" and file["format"] != "document" and file["size"] < before["size"]
+    return is_cut or not file["size"] or bool(before["holder"] and not file["holder"])
 
 
 def _needed_with(db: Store, file: sqlite3.Row) -> Iterator[sqlite3.Row]:

@@ -23,11 +23,11 @@ class Machine:
         self.env = {"HOME": str(home), "CLAWGS_DB": str(db)}
         home.mkdir(parents=True, exist_ok=True)
 
-    def run(self, *args, input=""):
+    def run(self, *args, input="", status=0):
         """A command's result. A failure is raised as the `ClawgsError` that it would print."""
         with mock.patch("os.uname", return_value=SimpleNamespace(nodename=self.host)):
             result = CliRunner().invoke(clawgs, list(map(str, args)), input, self.env, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == status, result.output
         return result
 
     def holds(self, *transcripts, files=()):

@@ -193,7 +193,7 @@ def test_a_packed_file_that_is_cut_short_is_reported_and_costs_no_rows(here):
     rows = here.holds(session).rows()
     [(path, data)] = packed(session).items()
     write(here.loses_its_files().home / path, data[:-20])
-    assert f"{path}: the zstd file is cut short" in here.run("import").stderr
+    assert f"{path}: the zstd file is cut short" in here.run("import", status=1).stderr
     assert here.rows() == rows
     assert "cut short" in dict(examine(str(here.db), quick=True))["files"].items[0][1]
     with pytest.raises(ClawgsError, match="differs"):
@@ -218,18 +218,18 @@ def test_a_tools_output_is_kept_as_it_is_whatever_its_name(here, data):
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex, Pi, Gemini])
-def test_what_only_an_earlier_version_held_stays_restorable(box, here, kind):
+def test_the_last_good_version_comes_back_with_the_earlier_ones(box, here, kind):
     session = kind().user("First")
     versions = [as_bytes(session.records), as_bytes(kind().user("Second").records), b""]
     for data in versions:
         here.holds(files={session.path: data})
     here.loses_its_files().run("rebuild")
-    assert here.sql("SELECT * FROM events") == []
-    assert "2 earlier versions" in here.run("restore", session.id[:8]).stderr
+    assert here.sql("SELECT text, removed FROM events") == [("Second", 1)]
     here.run("restore", session.id, "--to", box.root / "out")
+    assert "1 earlier version" in here.run("restore", session.id[:8]).stderr
     written = here.files(box.root / "out")
     path = min(written, key=len)
-    assert written == dict(zip([f"earlier/1/{path}", f"earlier/2/{path}", path], versions, strict=True))
+    assert written == {f"earlier/1/{path}": versions[0], path: versions[1]}
 
 
 def test_a_loose_transcript_is_restored_only_to_a_folder(box, here):

@@ -1,0 +1,42 @@
+"""`forget` takes all of what was named, and nothing else."""
+
+from clawgs_store.utils import times
+from transcripts import CWD, Claude, Codex, append, history_line, write
+
+HISTORY = ".claude/history.jsonl"
+
+
+def test_a_short_id_does_not_erase_text_that_equals_it(here, box):
+    lines = [history_line("yes", Claude(2)), history_line("Its own") | {"sessionId": "yes"}]
+    here.holds(Codex(meta={"id": "yes"}).user("Hi"), files={HISTORY: b""})
+    append(here.home / HISTORY, lines)
+    here.run("import", write(box.root / "yesterday.jsonl", Claude(3).user("Loose").records))
+    here.run("forget", "yes", "-y")
+    append(here.home / HISTORY, [history_line("yes", Claude(4))])
+    here.holds()
+    assert sorted(here.column("SELECT text FROM events")) == ["Loose", "yes", "yes"]
+    assert "yesterday.jsonl" in here.column("SELECT part FROM sources")
+
+
+def test_a_project_forgotten_under_a_wrong_clock_takes_later_sessions(here, monkeypatch):
+    here.holds(Claude().user("Old"))
+    with monkeypatch.context() as patch:
+        patch.setattr(times, "now", lambda: "2099-01-01T00:00:00.000Z")
+        here.run("forget", "--project", CWD, "-y")
+    here.holds(Claude(2, start=times.now()[:19]).user("New"))
+    assert here.column("SELECT text FROM events") == ["New"]
+
+
+def test_later_prompts_in_a_forgotten_project_are_kept(here):
+    here.holds(Claude().user("Old")).run("forget", "--project", CWD, "-y")
+    write(here.home / HISTORY, [history_line("Older", Claude(2)), history_line("Later", Claude(3), "2099-01-01T00:00")])
+    assert here.holds().column("SELECT text FROM events") == ["Later"]
+
+
+def test_text_pasted_into_a_forgotten_session_is_never_archived(here):
+    session = Claude().user("Hi")
+    here.holds(session).run("forget", session.id, "-y")
+    here.holds(files={".claude/paste-cache/ab.txt": b"zqlatepaste"})
+    pastes = {"1": {"type": "text", "contentHash": "ab"}}
+    write(here.home / HISTORY, [history_line("[Pasted text #1]", session, pastes=pastes)])
+    assert here.holds().column("SELECT path FROM files") == ["history.jsonl"]
