@@ -16,6 +16,7 @@ databases:
           agent: claude, codex, pi or gemini.
           title: The name that you or the agent gave it, or else its first prompt.
           project: The repository's folder, with its worktrees folded in. Outside a repository, the working directory.
+          repository: Its remote, such as github.com/acme/shop, where that is known. Clones share it.
           git_branch: The branch that it was last on.
           started_at: The time of its first own event. A fork starts where its copied history ends.
           last_activity_at: The time of its last event.

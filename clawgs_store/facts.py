@@ -33,6 +33,7 @@ class About(Struct, omit_defaults=True):
     continued_from: str | None = None  # The session whose plan or work it carries on, with no copied history.
     cwd: str | None = None
     git_branch: str | None = None
+    remote: str | None = None  # The URL of the repository, in any of git's spellings.
     title: str | None = None
     title_rank: int | None = None
     last_activity_at: str | None = None

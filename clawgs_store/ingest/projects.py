@@ -7,12 +7,20 @@ from typing import NamedTuple
 
 from clawgs_store.db.connection import Store
 
-# Codex, Cursor and Conductor keep worktrees in a folder of their own, under the repository's name alone.
-_NAMED_WORKTREE = (
-    r"(.*/\.codex/worktrees/[^/]+/(?P<a>[^/]+)|.*/(?:\.cursor/worktrees|conductor/workspaces)/(?P<b>[^/]+)/[^/]+)"
+# Tools that keep worktrees in a folder of their own, under the repository's name alone.
+_NAMED_WORKTREES = (
+    r"(.*/(?:\.codex/worktrees|\.cline/worktrees)/[^/]+/([^/]+))",
+    r"(.*/(?:conductor/workspaces|\.(?!claude/|codex/)[\w-]+/worktrees|\.claude-worktrees)/([^/]+)/[^/]+)",
 )
-# repo/.worktrees/x, repo/.claude/worktrees/x, repo.worktrees/x and repo-worktrees/x
-_NESTED_WORKTREE = r"(.+?)(?:/\.claude/worktrees|/\.worktrees?|[.-]worktrees)/."
+# repo/.worktrees/x, repo/.claude/worktrees/x, repo.worktrees/x, repo-worktrees/x and repo__worktrees/x
+_NESTED_WORKTREE = r"(.+?)(?:/\.claude/worktrees|/\.worktrees?|/\.conductor|(?:[.-]|__)worktrees)/."
+_WINDOWS_DRIVE = r"(?:[\\/]{2}[?.][\\/]|/)?([A-Za-z]):(?=[\\/]|$)"
+_REMOTE_URLS = (
+    r"(?:https?|ssh|git|git\+ssh|ssh\+git)://(?:.*@)?([\w.-]+)(?::\d*)?/+([^?#]+).*",
+    r"(?:[^/]*@)?([\w.-]{2,}):(?!//)/?(.+)",
+)
+_CONFIGURED_REMOTE = r'(?m)^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^\s"]+)'
+_LONGEST_URL = 2000
 
 
 class Place(NamedTuple):
@@ -21,28 +29,70 @@ class Place(NamedTuple):
     repository_name: str
 
 
-def note_place(db: Store, cwd: str) -> list[str]:
-    """Remember a new directory's repository. Returns the sessions whose project that may change."""
-    if db.execute("SELECT 1 FROM repositories WHERE cwd = ?", (cwd,)).fetchone():
+def note_place(db: Store, cwd: str, stated_remote: str | None = None) -> list[str]:
+    """Remember a directory's repository and remote. Return the sessions whose own that changes."""
+    held = db.execute("SELECT * FROM repositories WHERE cwd = ?", (cwd,)).fetchone()
+    stated = min(filter(None, [stated_remote, held and held["stated_remote"]]), default=None)
+    remote = held["remote"] if held else None
+    if remote is not None and stated == held["stated_remote"]:
         return []
-    place = place_of(cwd)
-    db.execute("INSERT INTO repositories VALUES (?, ?, ?, ?)", (cwd, *place))
-    unsure = "SELECT cwd FROM repositories WHERE repository IS NULL AND repository_name = ?"
-    if not db.execute(unsure, (place.repository_name,)).fetchone():
-        return []
-    return [row[0] for row in db.execute(f"SELECT session_id FROM sessions WHERE cwd IN ({unsure})", place[2:])]
+    # A row from before remotes were kept is looked up again, unless it knows what a deleted folder can no longer say.
+    if held and (remote is not None or held["repository"] not in (cwd, None)):
+        place = Place(held["worktree"], held["repository"], held["repository_name"])
+    else:
+        place = place_of(cwd)
+    if remote is None:
+        remote = _configured_remote(place.repository) or ""
+    related = """SELECT cwd, project, remote FROM cwd_projects
+        WHERE cwd IN (SELECT cwd FROM repositories WHERE repository_name = ? COLLATE NOCASE)"""
+    before = set(map(tuple, db.execute(related, (place.repository_name,))))
+    db.execute("REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?)", (cwd, *place, remote, stated))
+    changed = [row[0] for row in db.execute(related, (place.repository_name,)) if tuple(row) not in before]
+    in_folder = "SELECT session_id FROM sessions WHERE cwd = ?"
+    return [row[0] for folder in changed if held or folder != cwd for row in db.execute(in_folder, (folder,))]
 
 
 def place_of(cwd: str) -> Place:
-    """From git's own files while the directory exists, and from the habits of the tools that make worktrees after."""
-    cwd = cwd.rstrip("/") or "/"
+    """Find a directory's checkout: from git's files while it exists, and after that from where tools put worktrees."""
+    cwd = _one_spelling(cwd)
     worktree, repository = _on_disk(cwd) or (cwd, None)
-    if not repository and (named := re.match(_NAMED_WORKTREE, cwd)):
-        return Place(named[1], None, named["a"] or named["b"])
-    if not repository:
-        nested = re.match(_NESTED_WORKTREE, cwd)
-        repository = nested[1] if nested else cwd
+    if repository:
+        return Place(worktree, repository, os.path.basename(repository))
+    for pattern in _NAMED_WORKTREES:
+        if named := re.match(pattern, cwd):
+            return Place(named[1], None, named[2])
+    nested = re.match(_NESTED_WORKTREE, cwd)
+    repository = nested[1] if nested else cwd
     return Place(worktree, repository, os.path.basename(repository))
+
+
+def remote_name(url: str | None) -> str | None:
+    """Write a remote as `github.com/acme/shop`, with no password. A remote that is a folder has no such name."""
+    if not url or len(url) > _LONGEST_URL or not url.isprintable():
+        return None
+    for pattern in _REMOTE_URLS:
+        if found := re.fullmatch(pattern, url.strip()):
+            # The common hosts take any case, so clones differ in it.
+            return f"{found[1].removeprefix('ssh.')}/{found[2].strip('/').removesuffix('.git')}".lower()
+    return None
+
+
+def _one_spelling(path: str) -> str:
+    """Drop a last slash, and write a Windows path as `C:/Users/me`."""
+    if drive := re.match(_WINDOWS_DRIVE, path):
+        path = f"{drive[1].upper()}:" + re.sub(r"[\\/]+", "/", path[drive.end() :])
+    elif path.startswith("\\\\"):
+        path = path.replace("\\\\?\\UNC", "\\", 1).replace("\\", "/")
+    return path.rstrip("/") or "/"
+
+
+def _configured_remote(repository: str | None) -> str | None:
+    """Read the name of a repository's `origin`, or else of its first remote."""
+    for config in (".git/config", ".bare/config") if repository and os.path.isabs(repository) else ():
+        with suppress(OSError), open(f"{repository}/{config}", encoding="utf-8", errors="replace") as file:
+            urls = dict(re.findall(_CONFIGURED_REMOTE, file.read()))
+            return remote_name(urls.get("origin") or next(iter(urls.values()), None))
+    return None
 
 
 def _on_disk(cwd: str) -> tuple[str, str] | None:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from clawgs_store.facts import About, Call, Facts, Response, Tokens
+from clawgs_store.ingest.projects import remote_name
 from clawgs_store.search.searchable import cleaned, spaced
 
 # A count beyond any real response, and low enough that no sum overflows.
@@ -145,7 +146,7 @@ def _storable(about: About) -> About:
     mended = {name: value.replace("\0", "\ufffd") for name in names if (value := getattr(about, name))}
     offsets = ("copied_until", "continues_at")
     mended |= {name: min(value, LARGEST_OFFSET) for name in offsets if (value := getattr(about, name))}
-    return replace(about, **mended)
+    return replace(about, **mended, remote=remote_name(about.remote))
 
 
 def _add_call(rows: Rows, call: Call) -> None:

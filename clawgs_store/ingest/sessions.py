@@ -11,6 +11,7 @@ def refresh(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
 
 
 def refresh_unsure_projects(db: sqlite3.Connection) -> None:
-    """A worktree that names only its repository may join another project when `places` changes."""
-    unsure = "SELECT session_id FROM sessions WHERE cwd IN (SELECT cwd FROM repositories WHERE repository IS NULL)"
+    """Refresh the sessions whose project or remote came from a directory that was added or removed."""
+    unsure = """SELECT session_id FROM sessions AS s JOIN cwd_projects AS p USING (cwd)
+        WHERE s.project IS NOT p.project OR s.repository IS NOT p.remote"""
     refresh(db, [row[0] for row in db.execute(unsure)])

@@ -145,7 +145,7 @@ class Writer:
         transcript_id = transcripts.save(db, held, file_id, file, named_session, about)
         tables.insert(db, transcript_id, rows, is_again)
         if about.cwd:
-            self.changed_sessions.update(projects.note_place(db, about.cwd))
+            self.changed_sessions.update(projects.note_place(db, about.cwd, about.remote))
         if about.folder:
             first_call = min((path.call for path in rows.relative_paths), default=None)
             self.changed_sessions.update(cwd_hints.apply(db, transcript_id, first_call))

@@ -112,10 +112,8 @@ def _copy_repositories(db: Store, other: Store, unwanted: set[str]) -> None:
     """Copy the repository of each directory, which only their machine could tell."""
     used = other.execute("SELECT DISTINCT session_id, cwd FROM transcripts")
     cwds = {cwd for session_id, cwd in used if session_id not in unwanted}
-    places = other.execute("SELECT cwd, worktree, repository, repository_name FROM repositories")
-    db.executemany(
-        "INSERT OR IGNORE INTO repositories VALUES (?, ?, ?, ?)", [tuple(row) for row in places if row[0] in cwds]
-    )
+    places = [tuple(row) for row in other.execute("SELECT * FROM repositories") if row["cwd"] in cwds]
+    db.executemany("INSERT OR IGNORE INTO repositories VALUES (?, ?, ?, ?, ?, ?)", places)
     sessions.refresh_unsure_projects(db)
 
 

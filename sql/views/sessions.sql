@@ -1,11 +1,26 @@
--- A working directory's project. A worktree that names only its repository joins a known one of that name.
+-- A working directory's project. A worktree that names only its repository joins a known one of that name, unless their
+-- remotes differ. Windows paths that differ in case are one.
 CREATE VIEW cwd_projects AS
-SELECT cwd, worktree, coalesce(
-    repository,
-    (SELECT min(repository) FROM repositories AS known WHERE known.repository_name = repositories.repository_name),
-    worktree
-) AS project
-FROM repositories;
+WITH places AS NOT MATERIALIZED (
+    SELECT cwd, worktree, repository, repository_name, coalesce(nullif(remote, ''), stated_remote) AS remote
+    FROM repositories
+), projects AS NOT MATERIALIZED (
+    SELECT *, coalesce((
+        SELECT min(repository) FROM places AS known WHERE known.repository_name = own.repository_name COLLATE NOCASE
+            AND CASE
+                WHEN own.repository IS NULL
+                    THEN known.repository_name = own.repository_name AND coalesce(known.remote = own.remote, 1)
+                WHEN own.repository GLOB '[A-Z]:/*' THEN known.repository = own.repository COLLATE NOCASE
+            END
+    ), repository, worktree) AS project
+    FROM places AS own
+)
+SELECT cwd, worktree, project, coalesce(remote, (
+    SELECT min(remote) FROM projects AS other
+    WHERE other.repository_name = projects.repository_name COLLATE NOCASE AND other.project = projects.project
+        AND other.remote IS NOT NULL
+)) AS remote
+FROM projects;
 
 -- A session, from all the transcripts that speak of it. `t` is its main one: the first that holds a conversation, with
 -- earlier versions of a file and then fallbacks coming last.
@@ -100,7 +115,8 @@ SELECT
         WHERE own.session_id = t.session_id AND own.kind IS NOT NULL AND files.role = 'transcript'
             AND NOT files.missing AND files.replaced_at IS NULL
     ) AS source_missing,
-    t.continued_from
+    t.continued_from,
+    coalesce(t.remote, p.remote) AS repository
 FROM transcripts AS t
 JOIN files AS f ON f.id = t.file_id
 JOIN roots ON roots.id = f.root_id

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from clawgs_store.ingest.projects import remote_name
 from transcripts import Claude, Codex
 
 PLACES = "SELECT project, worktree FROM sessions ORDER BY session_id"
@@ -16,6 +17,8 @@ PLACES = "SELECT project, worktree FROM sessions ORDER BY session_id"
         "/srv/shop.worktrees/fix",
         "/srv/shop-worktrees/fix",
         "/home/me/.codex/worktrees/ab12/shop",
+        "/home/me/.superset/worktrees/shop/frost",
+        "/home/me/.claude-worktrees/shop/brave-otter",
         "/home/me/conductor/workspaces/shop/oslo",
     ],
 )
@@ -43,3 +46,51 @@ def test_a_real_worktree_is_looked_up_once_and_remembered(stored, box):
 def test_a_home_folder_under_git_swallows_no_projects(stored, box):
     (box.home / ".git").mkdir()
     assert stored(Claude(cwd=f"{box.home}/notes").user("Hi")).column(PLACES) == [f"{box.home}/notes"]
+
+
+@pytest.mark.parametrize(
+    "url, name",
+    [
+        ("https://github.com/Acme/shop.git", "github.com/acme/shop"),
+        ("https://me:p@ss@github.com/acme/shop/", "github.com/acme/shop"),
+        ("git@github.com:acme/shop.git", "github.com/acme/shop"),
+        ("ssh://git@ssh.github.com:443/acme/shop", "github.com/acme/shop"),
+        ("/srv/git/shop.git", None),
+        ("file:///srv/git/shop.git", None),
+        ("C:/git/shop", None),
+    ],
+)
+def test_a_remote_has_one_name_and_no_password(url, name):
+    assert remote_name(url) == name
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_clones_share_the_remote_that_git_or_any_of_their_sessions_names(stored, box, order):
+    clone = box.root.resolve() / "second"
+    (clone / ".git").mkdir(parents=True)
+    (clone / ".git/config").write_text(
+        '[remote "fork"]\n\turl = git@github.com:me/shop\n[remote "origin"]\n\turl = git@github.com:acme/shop.git\n'
+    )
+    stating = Codex(
+        1, cwd="/home/me/.codex/worktrees/ab12/shop", meta={"git": {"repository_url": "https://github.com/acme/shop"}}
+    )
+    for session in [stating, Claude(2), Claude(3, cwd=str(clone)), Claude(4, cwd="/srv/blog")][::order]:
+        stored(session.user("Hi"))
+    assert box.column("SELECT repository FROM sessions ORDER BY session_id") == ["github.com/acme/shop"] * 3 + [None]
+
+
+def test_a_worktree_does_not_join_another_remote_of_its_name(stored):
+    box = stored(
+        Codex(1, cwd="/home/me/.codex/worktrees/ab12/shop", meta={"git": {"repository_url": "git@host:a/shop"}}).user(
+            "Hi"
+        ),
+        Codex(2, meta={"git": {"repository_url": "git@host:b/shop"}}).user("Hi"),
+    )
+    assert box.column(PLACES) == ["/home/me/.codex/worktrees/ab12/shop", "/srv/shop"]
+
+
+def test_windows_spellings_of_a_path_are_one_project(stored, box):
+    spellings = [r"c:\users\me\shop", "C:/Users/me/shop/", r"\\?\C:\Users\me\shop", r"C:\Users\me\shop\.worktrees\x"]
+    for number, cwd in enumerate(spellings):
+        stored(Codex(number, cwd=cwd).user("Hi"))
+    assert box.column(PLACES) == ["C:/Users/me/shop"] * 4

@@ -2,9 +2,11 @@
 
 import posixpath
 
+from msgspec import field
+
 from clawgs_store import facts
 from clawgs_store.agents.base import is_uuid
-from clawgs_store.agents.claude import prompts, session_folder, tools
+from clawgs_store.agents.claude import prompts, session_folder, tools, usage
 from clawgs_store.agents.claude.records import (
     BOOKKEEPING,
     BOOKKEEPING_PREFIXES,
@@ -13,13 +15,13 @@ from clawgs_store.agents.claude.records import (
     Record,
     ResultDetails,
     SubagentMeta,
-    Usage,
     texts_of,
 )
+from clawgs_store.agents.claude.usage import UsageState
 from clawgs_store.agents.reader import Reader, State, remember
 from clawgs_store.agents.tools import first_question
 from clawgs_store.agents.wording import SHORTEST_SAID, joined, trim
-from clawgs_store.facts import About, Call, Outcome, Subtype, Tokens
+from clawgs_store.facts import About, Call, Outcome, Subtype
 from clawgs_store.utils import jsonl
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
@@ -36,6 +38,7 @@ class ClaudeState(State, omit_defaults=True):
     prompts: dict[str, tuple[int, str]] = {}
     # A script's calls may have no ids. Results without one answer the latest record's, in order.
     unnamed_calls: list[Call] = []
+    usage: UsageState = field(default_factory=UsageState)
 
 
 def subagent_id(file_name: str, parent: str) -> str:
@@ -221,7 +224,8 @@ class ClaudeReader(Reader[Record, ClaudeState]):
                     self.action("said", "text", said)
         if message.usage and not is_synthetic:
             events = self.facts.events
-            self._usage(record, message, message.usage, events[-1].number if len(events) > events_before else None)
+            event = events[-1].number if len(events) > events_before else None
+            usage.read_response(self, self.state.usage, record, event, self.in_snapshot)
         if self.in_snapshot:
             self._turn(message, blocks)
 
@@ -240,23 +244,6 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             self.set_waiting(state.last_reply)
         elif text:
             self.clear_waiting()
-
-    def _usage(self, record: Record, message: Message, usage: Usage, event: int | None) -> None:
-        tokens = Tokens(
-            usage.input_tokens or 0,
-            usage.cache_read_input_tokens or 0,
-            usage.cache_creation_input_tokens or 0,
-            (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0,
-            usage.output_tokens or 0,
-        )
-        key = message.id or record.uuid or str(self.state.responses)
-        if not (message.id and record.request_id):
-            # A gateway's ids, which come with no request id, repeat across sessions.
-            key = f"{posixpath.basename(self.source.name)}/{self.source.session_id}/{key}"
-        self.response(key, message.model, tokens, event)
-        context = tokens.input + tokens.cache_read + tokens.cache_write
-        if self.in_snapshot and (context or usage.input_tokens is not None):
-            self.set_context(context)
 
     def _call(self, block: Block) -> None:
         name = "unknown" if block.name is None else block.name

@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import astuple
-
 from clawgs_store import facts
 from clawgs_store.agents.base import SourceFile
+from clawgs_store.agents.codex import usage
 from clawgs_store.agents.codex.calls import CodexState
 from clawgs_store.agents.codex.messages import MessageReader
-from clawgs_store.agents.codex.records import BOOKKEEPING, BOOKKEEPING_PREFIXES, Payload, Record, Usage
+from clawgs_store.agents.codex.records import BOOKKEEPING, BOOKKEEPING_PREFIXES, Payload, Record
 from clawgs_store.agents.reader import LARGEST_SQL_INTEGER, Reader, State
 from clawgs_store.agents.tools import input_text
 from clawgs_store.agents.wording import trim
-from clawgs_store.facts import Tokens
 
 _Handlers = dict[str, Callable[[Any, Payload], None]]
 
@@ -75,6 +73,7 @@ class CodexReader(MessageReader):
         about.session_id = meta.id or about.session_id
         about.cwd = state.cwd = meta.cwd
         about.git_branch = meta.git.branch if meta.git else None
+        about.remote = meta.git.repository_url if meta.git else None
         about.forked_from = meta.forked_from_id
         about.last_activity_at = state.timestamp
         state.own_ordinal = meta.subagent_history_start_ordinal
@@ -140,44 +139,6 @@ class CodexReader(MessageReader):
     def _compacted(self, record: Payload) -> None:
         self.state.unbilled_event = self.event("system", record.message or "Conversation compacted", "compaction")
 
-    # Usage
-
-    def _token_count(self, event: Payload) -> None:
-        if not event.info:
-            return
-        state, last, total = self.state, event.info.last_token_usage, event.info.total_token_usage
-        if not self._context(last):
-            self._context(total)
-        # Codex repeats the event with an unchanged total. The total itself restarts, so it is never summed.
-        totals = [count and min(count, LARGEST_SQL_INTEGER) for count in astuple(total)] if total else None
-        is_repeat, state.total_usage = totals is not None and totals == state.total_usage, totals
-        if last and not is_repeat and not state.has_usage_records:
-            self._bill(None, state.model, last)
-
-    def _usage_record(self, record: Payload) -> None:
-        self.state.has_usage_records = True
-        if record.usage:
-            self._bill(record.response_id, record.model or self.state.model, record.usage)
-
-    def _response(self, record: Payload) -> None:
-        self._context(record.usage)
-
-    def _context(self, usage: Usage | None) -> bool:
-        if usage is None or usage.input_tokens is None:
-            return False
-        self.set_context(usage.input_tokens)
-        return True
-
-    def _bill(self, response_id: str | None, model: str | None, usage: Usage) -> None:
-        if not (usage.input_tokens or usage.output_tokens):
-            return
-        state = self.state
-        read, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
-        tokens = Tokens(max(0, (usage.input_tokens or 0) - read - written), read, written, 0, usage.output_tokens or 0)
-        key = response_id or f"{state.responses}/{state.timestamp}/{state.total_usage}"
-        self.response(f"{self.about.session_id}/{key}", model, tokens, state.unbilled_event)
-        state.unbilled_event = None
-
 
 def _is_younger(turn_id: str, session_id: str) -> bool:
     """Compare two time-ordered UUIDs. A review's turn can have a random one, which says nothing."""
@@ -187,8 +148,8 @@ def _is_younger(turn_id: str, session_id: str) -> bool:
 _RECORDS: _Handlers = {
     "session_meta": CodexReader._session_meta,
     "turn_context": CodexReader._turn_context,
-    "token_usage_record": CodexReader._usage_record,
-    "response": CodexReader._response,
+    "token_usage_record": usage.usage_record,
+    "response": usage.response,
     "compacted": CodexReader._compacted,
 }
 _ITEMS: _Handlers = {
@@ -214,7 +175,8 @@ _EVENTS: _Handlers = {
     "exec_command_end": CodexReader.command_ended,
     "patch_apply_end": CodexReader.patch_ended,
     "mcp_tool_call_end": CodexReader.mcp_call_ended,
-    "token_count": CodexReader._token_count,
+    "token_count": usage.token_count,
+    "thread_settings_applied": usage.settings_applied,
     "task_started": CodexReader._task_started,
     "task_complete": CodexReader._task_complete,
     "turn_aborted": CodexReader._turn_aborted,

@@ -20,7 +20,6 @@ BOOKKEEPING = frozenset(
         "inter_agent_communication_metadata",
         "retained_context",
         "sub_agent_activity",
-        "thread_settings_applied",
         "web_search_end",
         "world_state",
     }
@@ -48,6 +47,12 @@ class TokenInfo(Struct, gc=False):
 
 class Git(Struct, gc=False):
     branch: str | None = None
+    repository_url: str | None = None
+
+
+class ThreadSettings(Struct, gc=False):
+    model: str | None = None
+    service_tier: str | None = None
 
 
 class HistoryBase(Struct, gc=False):
@@ -109,6 +114,7 @@ class Payload(Timed, gc=False):
     info: TokenInfo | None = None
     usage: Usage | None = None
     response_id: str | None = None
+    thread_settings: ThreadSettings | None = None
 
 
 class Record(Payload, gc=False):
