@@ -4,7 +4,7 @@ Most commands start here and find nothing new. So what reads and writes is impor
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -31,6 +31,7 @@ class Report(NamedTuple):
     jobs: list[Job]
     problems: list[Problem]
     outdated_bytes: int = 0  # Of the files whose rows are still an earlier reader's.
+    links: Sequence[str] = ()  # The symbolic links that the scan followed.
 
 
 def catch_up(
@@ -42,25 +43,27 @@ def catch_up(
 ) -> Report:
     """Import what is new in these sources, or in all. Then derive outdated rows again, up to `derive_limit` bytes."""
     problems: list[Problem] = []
-    jobs = _find_jobs(db, roots.sources(db) if sources is None else sources, problems)
+    links: list[str] = []
+    jobs = _find_jobs(db, roots.sources(db) if sources is None else sources, problems, links)
     if jobs:
         problems += _run([job._replace(is_quick=is_quick) for job in jobs], db, progress)
-        if outputs := _find_jobs(db, _awaited_outputs(db, jobs), problems):
+        if outputs := _find_jobs(db, _awaited_outputs(db, jobs), problems, links):
             problems += _run(outputs, db, None)
             jobs += outputs
     outdated_bytes = derive_outdated(db, problems, progress, derive_limit)
     prices.refresh(db)
     db.shrink_wal()
-    return Report(jobs, problems, outdated_bytes)
+    return Report(jobs, problems, outdated_bytes, links)
 
 
-def _find_jobs(db: Store, sources: list[Source], problems: list[Problem]) -> list[Job]:
+def _find_jobs(db: Store, sources: list[Source], problems: list[Problem], links: list[str]) -> list[Job]:
     """Scan the sources, and note which files have vanished, come back, moved or been skipped."""
     jobs: dict[tuple[int, str], Job] = {}
     vanished, returned = [], []
     for source in sources:
         root_id = roots.root_id(db, source.agent, source.root)
         scan = changed_files(db, source, problems)
+        links += scan.links
         jobs |= {(root_id, job.path): job for job in scan.jobs}
         vanished += [(root_id, path) for path in scan.vanished]
         returned += [(root_id, path) for path in scan.returned]

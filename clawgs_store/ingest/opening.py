@@ -20,6 +20,7 @@ from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, Progress, catch_up
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import agents_sources, named_sources
 from clawgs_store.sources.roots import Source
+from clawgs_store.system import watchers
 
 # How long a reading command waits for another writer before it answers from what is stored.
 READER_WAIT_SECONDS = 0.5
@@ -57,6 +58,8 @@ def open_current(
             if not db_path:
                 warn(f"{path} was copied or moved here, so it is read as it is. `clawgs import` makes it live.")
             return db
+        if sources is None and (unsure := watchers.ask(path)) is not None:
+            sources = [Source(*source) for source in unsure]
         db.wait_until_free(READER_WAIT_SECONDS)
         with explained(path):
             report = catch_up(db, sources, progress, QUICK_DERIVE_SIZE)

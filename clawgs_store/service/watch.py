@@ -16,11 +16,12 @@ from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import explained
 from clawgs_store.errors import StoreError
 from clawgs_store.ingest.catch_up import Progress, Report, catch_up
+from clawgs_store.service.vouching import Requests
 from clawgs_store.sources import roots
 from clawgs_store.sources.files import Stamp, stamp_of
 from clawgs_store.sources.locations import is_within, parts_of
 from clawgs_store.sources.roots import Source
-from clawgs_store.system import watchers
+from clawgs_store.system import file_events, watchers
 
 DEBOUNCE_SECONDS = 0.1
 # Files that changed lately are polled this often: macOS sends no events for a file that its writer keeps open.
@@ -76,6 +77,11 @@ class Watcher:
         self._watches: dict[tuple[str, bool], tuple[int, ObservedWatch | None]] = {}
         self._sources: list[Source] = []
         self._recent: dict[str, Stamp | None] = {}
+        self._requests = Requests(db.path, self._observer)
+        self._asked: set[str] = set()  # The requests that wait for an answer.
+        self._unwatched: dict[str, bool] = {}  # By folder.
+        # What events do not cover, or could not be read. None from a failure until the next full scan.
+        self._unsure: set[Source] | None = None
         self._next_scan = self._next_poll = self._next_round = 0.0
 
     def run(self) -> None:
@@ -83,8 +89,9 @@ class Watcher:
         with watchers.announced(self.db.path):
             self._observer.start()
             try:
-                while not self._stopped.is_set():
-                    self._try_round(self._wait_for_hints())
+                with self._requests.watched(self._hints):
+                    while not self._stopped.is_set():
+                        self._try_round(self._wait_for_hints())
             finally:
                 self._observer.stop()
                 self._observer.join()
@@ -95,15 +102,24 @@ class Watcher:
 
     def _wait_for_hints(self) -> set[str]:
         """Return the paths that changed. The first after a quiet spell comes at once; later ones gather for 100 ms."""
-        try:
-            hinted = {self._hints.paths.get(timeout=max(0, min(self._next_poll, self._next_scan) - time.monotonic()))}
-        except queue.Empty:
-            return set()
-        self._stopped.wait(max(0, self._next_round - time.monotonic()))
-        self._next_round = time.monotonic() + DEBOUNCE_SECONDS
+        hinted: set[str] = set()
+        until = min(self._next_poll, self._next_scan)
+        with suppress(queue.Empty):
+            while not self._asked and _WAKE not in hinted and (not hinted or time.monotonic() < until):
+                self._add_hint(self._hints.paths.get(timeout=max(0, until - time.monotonic())), hinted)
+                until = self._next_round
+        if hinted:
+            self._next_round = time.monotonic() + DEBOUNCE_SECONDS
+        return hinted | self._waiting_hints()
+
+    def _waiting_hints(self) -> set[str]:
+        hinted: set[str] = set()
         while not self._hints.paths.empty():
-            hinted.add(self._hints.paths.get())
+            self._add_hint(self._hints.paths.get(), hinted)
         return hinted
+
+    def _add_hint(self, path: str, hinted: set[str]) -> None:
+        (self._asked if self._requests.is_request(path) else hinted).add(path)
 
     def _try_round(self, hinted: set[str]) -> None:
         self.db.require_unchanged()
@@ -112,42 +128,58 @@ class Watcher:
                 self._round(hinted)
                 self.on_tick()
         except StoreError as error:
+            self._unsure = None
             self._warn_once(f"{error} Trying again.")
             self._next_scan = time.monotonic() + SHORTEST_SCAN_INTERVAL
 
     def _round(self, hinted: set[str]) -> None:
-        if time.monotonic() >= self._next_poll:
+        asked, self._asked = self._asked, set()
+        has_all_events = bool(asked) and self._requests.have_all_events()
+        hinted |= self._waiting_hints()
+        if asked or time.monotonic() >= self._next_poll:
             self._next_poll = time.monotonic() + POLL_SECONDS
             hinted |= self._poll()
         if sources := list({source for path in hinted - {_RESCAN} for source in self._sources_at(path)}):
             self._note(catch_up(self.db, sources, derive_limit=0, is_quick=True))
+        self._requests.answer(asked, self._left_to_scan() if has_all_events and _RESCAN not in hinted else None)
         if _RESCAN in hinted or time.monotonic() >= self._next_scan:
             self._scan()
 
+    def _left_to_scan(self) -> set[Source] | None:
+        """Return what may have changed without an event, or None if anything may have."""
+        if self._unsure is None:
+            return None
+        return self._unsure | {s for s in self._sources if any(self._unwatched.get(f) for f, _ in _folders_of(s))}
+
     def _poll(self) -> set[str]:
         """Return the recent files that have changed, and a rescan if a folder has appeared or a source was added."""
-        stamps = {path: _stamp(path) for path in self._recent}
-        changed, self._recent = {path for path, stamp in stamps.items() if stamp != self._recent[path]}, stamps
+        changed = self._poll_recent()
         before, self._sources = self._sources, roots.sources(self.db)
         return changed | {_RESCAN} if self._place_watches() or before != self._sources else changed
 
+    def _poll_recent(self) -> set[str]:
+        before, self._recent = self._recent, {path: _stamp(path) for path in self._recent}
+        return {path for path, stamp in before.items() if stamp != self._recent[path]}
+
     def _place_watches(self) -> bool:
-        """Watch each followed folder that is new or was replaced, and tell whether there was one."""
-        placed = False
-        paths = {os.path.join(source.root, part) for source in self._sources for part in parts_of(source)}
-        # A file is watched through its folder: macOS drops the events of a watch on the file itself.
-        for folder, is_recursive in {(p, True) if os.path.isdir(p) else (os.path.dirname(p), False) for p in paths}:
-            try:
-                inode = os.stat(folder).st_ino
-            except OSError:
-                continue
-            held_inode, watch = self._watches.get((folder, is_recursive), (None, None))
-            if held_inode != inode:
-                if watch:
-                    with suppress(KeyError):
-                        self._observer.unschedule(watch)
-                self._watches[folder, is_recursive], placed = (inode, self._watch(folder, is_recursive)), True
-        return placed
+        """Watch each followed folder that is new or was replaced, and tell whether one has come or gone."""
+        inodes = {}
+        for place in {place for source in self._sources for place in _folders_of(source)}:
+            with suppress(OSError):
+                inodes[place] = os.stat(place[0]).st_ino
+        # A watch ends with its folder, and a new folder can get the same inode.
+        running = {None, *(emitter.watch for emitter in self._observer.emitters if emitter.is_alive())}
+        ended = [p for p, (inode, watch) in self._watches.items() if inodes.get(p) != inode or watch not in running]
+        for place in ended:
+            if watch := self._watches.pop(place)[1]:
+                with suppress(KeyError):
+                    self._observer.unschedule(watch)
+        new = inodes.keys() - self._watches.keys()
+        for folder, is_recursive in new:
+            watch = self._watch(folder, is_recursive)
+            self._watches[folder, is_recursive] = inodes[folder, is_recursive], watch
+            self._unwatched[folder] = not watch or os.path.islink(folder) or not file_events.reports_changes(folder)
+        return bool(ended or new)
 
     def _watch(self, folder: str, is_recursive: bool) -> ObservedWatch | None:
         try:
@@ -176,8 +208,10 @@ class Watcher:
 
     def _scan(self) -> None:
         started, is_first = time.thread_time(), not self.is_current.is_set()
+        self._unsure = set()
         self._note(catch_up(self.db, self._sources, self.progress))
         if is_first:
+            self._requests.invite()
             self._recall_recent()
         share = SCAN_SHARE * (1 if all(watch for _, watch in self._watches.values()) else 10)
         cost = 0 if is_first else time.thread_time() - started
@@ -198,6 +232,9 @@ class Watcher:
         """Pass on a report's problems, and poll its newest files from now on."""
         for problem in report.problems:
             self._warn_once(f"{problem.path}: {problem.reason}")
+        if self._unsure is not None:
+            for path in [*report.links, *(problem.path for problem in report.problems)]:
+                self._unsure.update(self._sources_at(path) or self._sources)
         for job in reversed(report.jobs[:RECENT_FILES]):
             path = job.full_path + ("-wal" if job.source.format == "database" else "")
             self._recent.pop(path, None)
@@ -208,6 +245,13 @@ class Watcher:
         if message not in self._warned:
             self._warned.add(message)
             self._warn(message)
+
+
+def _folders_of(source: Source) -> set[tuple[str, bool]]:
+    """Return the folders to watch for a source, each with whether its subfolders count."""
+    paths = (os.path.join(source.root, part) for part in parts_of(source))
+    # A file is watched through its folder: macOS drops the events of a watch on the file itself.
+    return {(path, True) if os.path.isdir(path) else (os.path.dirname(path), False) for path in paths}
 
 
 def _stamp(path: str) -> Stamp | None:

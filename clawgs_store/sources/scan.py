@@ -26,17 +26,19 @@ class Scan(NamedTuple):
     vanished: list[str]  # Paths that the store takes to be on disk.
     returned: list[str]  # Paths that it takes to be gone.
     skipped: list[selection.Skipped]  # To be remembered, so that they are not opened again.
+    links: list[str]  # Full paths. No file event tells of a change behind a link.
 
 
 def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
     """Compare what a source has on disk with what the store holds of it."""
     if source.agent != LOOSE and source.agent not in AGENTS:
         problems.append(Problem(source.root, f"this clawgs cannot read {source.agent}'s files; upgrade it", False))
-        return Scan([], [], [], [])
+        return Scan([], [], [], [], [])
     query = "SELECT max(id) FROM roots WHERE store_id = (SELECT id FROM store) AND agent = ? AND path = ?"
     root_id = db.execute(query, source[:2]).fetchone()[0] or 0
     known, on_disk, changed = _known(db, root_id, source), set(), {}
-    for path, stat in walk(source.root, parts_of(source), problems, partial(_may_follow, source)):
+    links: list[str] = []
+    for path, stat in walk(source.root, parts_of(source), problems, partial(_may_follow, source, links)):
         on_disk.add(path)
         stamp = stamp_of(stat)
         if path not in known or known[path].stamp != stamp:
@@ -55,7 +57,7 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
     if source.since and jobs:
         jobs = selection.active_since(db, jobs, source.since, skipped)
     flipped = [path for path, file in known.items() if file.missing == (path in on_disk)]
-    return Scan(jobs, [p for p in flipped if p not in on_disk], [p for p in flipped if p in on_disk], skipped)
+    return Scan(jobs, [p for p in flipped if p not in on_disk], [p for p in flipped if p in on_disk], skipped, links)
 
 
 def _known(db: Store, root_id: int, source: Source) -> dict[str, Known]:
@@ -73,11 +75,14 @@ def _known(db: Store, root_id: int, source: Source) -> dict[str, Known]:
     return known
 
 
-def _may_follow(source: Source, link: str) -> bool:
-    """Refuse a link in a folder of tool outputs. Any file there is archived, so it could bring in anything."""
+def _may_follow(source: Source, links: list[str], link: str) -> bool:
+    """Note a link, or refuse one among tool outputs. Any file there is archived, so it could bring in anything."""
     agents = AGENTS.values() if source.agent == LOOSE else [AGENTS[source.agent]]
     files = (agent.source(path) for agent in agents for path in (link, f"{link}/file"))
-    return not any(file and file.format == "opaque" for file in files)
+    if any(file and file.format == "opaque" for file in files):
+        return False
+    links.append(os.path.join(source.root, link))
+    return True
 
 
 def _merge_databases(jobs: list[Job]) -> list[Job]:

@@ -24,6 +24,11 @@ def _folder(variable: str, usual: str) -> str:
 
 def network_filesystem(path: str) -> str | None:
     """Return the type of the file system that holds the path, if it is a network one."""
+    kind = filesystem_type(path)
+    return kind if kind.startswith(NETWORK_TYPES) else None
+
+
+def filesystem_type(path: str) -> str:
     import psutil
 
     real = os.path.realpath(path) + "/"
@@ -32,4 +37,4 @@ def network_filesystem(path: str) -> str | None:
     ]
     # Of two mounts at one place, the later covers the earlier.
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return innermost.fstype if innermost and innermost.fstype.startswith(NETWORK_TYPES) else None
+    return innermost.fstype if innermost else ""

@@ -1,10 +1,17 @@
-"""Telling whether a watcher runs. Each holds a shared lock on an empty file beside the store."""
+"""Telling whether a watcher runs, and asking it what has changed. Each holds a shared lock beside the store."""
 
 import fcntl
+import json
 import os
+import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 
 from clawgs_store.system.locks import locked
+from clawgs_store.system.program import RUNNING_CODE
+
+# A command waits this long for a watcher that is stopped or busy, and then scans for itself.
+ANSWER_SECONDS = 0.25
 
 
 def lock_path(store: str) -> str:
@@ -32,4 +39,48 @@ def is_watched(store: str) -> bool:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)
+    return False
+
+
+def requests_folder(store: str) -> str:
+    return os.path.realpath(store) + "-requests"
+
+
+def ask(store: str) -> list[list[str]] | None:
+    """Have a watcher import all that was written until now, and return the sources that it cannot vouch for.
+
+    Return None unless one on the same code has done so in time.
+    """
+    folder = requests_folder(store)
+    with suppress(OSError, ValueError):
+        if not _is_locked(folder):
+            return None
+        path, deadline = os.path.join(folder, os.urandom(8).hex()), time.monotonic() + ANSWER_SECONDS
+        with open(path, "x+b") as request:
+            try:
+                line = b""
+                while not line.endswith(b"\n") and time.monotonic() < deadline:
+                    time.sleep(0.0005)
+                    line += request.readline()
+            finally:
+                os.unlink(path)
+        code, unsure = json.loads(line)
+        return unsure if code == RUNNING_CODE else None
+    return None
+
+
+def answer(request: str, unsure: Sequence[Sequence[str]] | None) -> None:
+    """Write into a request, if its command still waits. Of several watchers' answers, the first counts."""
+    with suppress(OSError), open(os.open(request, os.O_WRONLY | os.O_APPEND), "wb") as file:
+        file.write(json.dumps([RUNNING_CODE, unsure]).encode() + b"\n")
+
+
+def _is_locked(folder: str) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
     return False
