@@ -11,6 +11,8 @@ ALTER TABLE spills RENAME TO external_outputs;
 
 ALTER TABLE files RENAME COLUMN memory TO reader_state;
 ALTER TABLE files ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0;
+-- The machine that first read it. If NULL, its root's. A store may be copied to another machine.
+ALTER TABLE files ADD COLUMN first_host TEXT;
 -- The chunks of a 'document' or of a session in a 'database' are a log of its records. 'json' is a document kept whole.
 UPDATE files SET format = 'json' WHERE format = 'document';
 CREATE INDEX files_by_reader ON files (agent, reader_version);

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from clawgs_store.db.connection import Store
@@ -21,6 +21,7 @@ class File(Struct):
     session_id: str
     path: str
     missing: bool = False
+    first_host: str | None = field(default_factory=lambda: os.uname().nodename)
 
 
 class Stamp(Struct):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from clawgs_store.archive import chunks, cursors, forgotten
 from clawgs_store.archive.chunks import Chunk
@@ -77,7 +78,7 @@ class Writer:
             self.mark_replaced(held["id"])
         if held and not batch.starts_over:
             file_id = held["id"]
-            cursors.move(db, file_id, file, batch.cursor)
+            cursors.move(db, file_id, replace(file, first_host=held["first_host"]), batch.cursor)
             if held["missing"] != file.missing:
                 self.note_file(file_id)
             if not batch.original and file.format != "document":

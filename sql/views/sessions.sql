@@ -109,7 +109,7 @@ SELECT
     )) AS forked_from,
     t.cwd,
     p.worktree,
-    roots.host,
+    coalesce(f.first_host, roots.host) AS host,
     NOT EXISTS (
         SELECT 1 FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id
         WHERE own.session_id = t.session_id AND own.kind IS NOT NULL AND files.role = 'transcript'

@@ -225,3 +225,10 @@ def test_kills_at_random_moments_end_with_the_clean_rows(box, here, machine):
         process.wait()
     box.run("merge", laptop.db)
     assert (here.rows(), archive_size(here)) == (laptop.rows(), archive_size(laptop))
+
+
+def test_a_store_that_moves_to_another_machine_labels_new_sessions_with_its_name(here):
+    here.holds(Claude(1).user("Old"))
+    here.host = "laptop"
+    here.holds(Claude(1).user("Old").say("More"), Claude(2).user("New"))
+    assert here.column("SELECT host FROM sessions ORDER BY session_id") == ["desk", "laptop"]
