@@ -292,3 +292,24 @@ def test_with_hooks_a_session_that_ends_is_stored_though_no_command_runs(real, b
     converse(real, terminal, "Remember marzipan", "The word is kept.")
     terminal.enter("/quit")
     eventually(stored, 3 * SECONDS)  # Codex's daemon keeps a session open for a while.
+
+
+@pytest.mark.parametrize("has_hooks", [True, False], ids=["hooks", "plain"])
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_an_approved_call_fires_one_wait_and_one_finish(real, box, name, has_hooks):
+    terminal, log = start(real, name, has_hooks), box.home / "log"
+    converse(real, terminal, "Say hello", "Hello from the script.")
+    until(lambda: status(box, "state"), [("idle",)])
+    log.touch()
+    box.start("watch", "--on-wait", "echo wait >>log", "--on-finish", "echo finish >>log")
+    command = "touch one; sleep 2"
+    call = escalated(command) if name == "codex" else Call("run_shell_command", {"command": command})
+    real.model.script("Tidy up", call, "All tidy.")
+    terminal.enter("Tidy up")
+    until(log.read_text, "wait\n")
+    time.sleep(2)
+    terminal.press("Enter")
+    terminal.wait_for("All tidy.")
+    until(log.read_text, "wait\nfinish\n")
+    time.sleep(2)  # An alert too many would come within a watcher's next looks.
+    assert log.read_text() == "wait\nfinish\n"
