@@ -310,7 +310,9 @@ def test_a_session_that_a_daemon_runs_takes_neither_its_pid_nor_its_pane_and_out
 
 def test_what_a_daemon_runs_does_not_make_the_terminal_that_started_it_busy(agents, box):
     terminal, transcript = agents.start("codex"), agents.transcript(Codex, 1)
-    transcript.user("Tidy").call("exec_command", {"cmd": "make"}).save(box.home)
+    transcript.user("Tidy").call("exec_command", {"cmd": "make"})
+    transcript.records = [record | {"timestamp": times.now()} for record in transcript.records]
+    transcript.save(box.home)
     terminal.stdin.write(f"{box.root}/bin/codex app-server\n".encode())
     eventually(lambda: len(list(box.home.glob("ready-*"))) == 2)
     terminal.stdin.write(b"sleep 60\n")
