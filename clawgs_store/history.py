@@ -14,7 +14,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.db.connection import Store
+from clawgs_store.db.connection import Store, open_read_only
 from clawgs_store.errors import BadValue
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
@@ -29,6 +29,7 @@ from clawgs_store.utils.times import parse_when, zone_named
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
+    from clawgs_store.reports.brief import Brief
     from clawgs_store.search.engine import Order, Results
     from clawgs_store.search.words import Mode
 
@@ -70,12 +71,22 @@ class History:
     ) -> None:
         self.db = db if isinstance(db, Store) else open_current(db, progress, warn)
         self.warn = warn
+        self.is_masked = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.db.close()
+
+    def masked(self) -> History:
+        """Open the store again, read-only, so that every result has `[masked]` in place of each credential."""
+        from clawgs_store.export.masked_reads import mask_reads
+
+        history = History(open_read_only(self.db.path), warn=self.warn)
+        mask_reads(history.db)
+        history.is_masked = True
+        return history
 
     def filters(self, zone: tzinfo | None = None, **typed: Unpack[Narrowing]) -> Filters:
         """Check the filters, and resolve dates and ids. Days begin in `zone`, or else locally."""
@@ -157,13 +168,22 @@ class History:
         view = require_among("view", view, get_args(View))
         return Conversation(self.db, session_ids.resolve(self.db, session), view, copies)
 
+    def brief(self, session: str) -> Brief:
+        """Sum up a session for whoever takes it over. Its `as_markdown()` is under 2,000 tokens."""
+        from clawgs_store.reports.brief import read_brief
+
+        with self.db.reading():
+            return read_brief(self.db, self.conversation(session).session)
+
     def event(self, event_id: int) -> Event:
         """Get one event, or raise `UnknownEvent` if it is gone."""
         return Conversation(self.db, session_of(self.db, event_id)).by_id([event_id])[0]
 
     def source(self, event_id: int) -> str:
         """Get the JSON record that an event came from, as the agent wrote it."""
-        return source_record(self.db, self.event(event_id)["id"]) or ""
+        record = source_record(self.db, self.event(event_id)["id"]) or ""
+        # Passed through the connection, which masks it if it masks at all.
+        return str(self.db.execute("SELECT ?", (record,)).fetchone()[0])
 
     def find(self, session: str, words: str, *, mode: Mode = "words") -> list[int]:
         """List the ids of a session's events that match, in reading order."""
@@ -249,6 +269,10 @@ class History:
 
     def _for_queries(self) -> Store:
         db = user_sql.open_for_queries(self.db.path)
+        if self.is_masked:
+            from clawgs_store.export.masked_reads import mask_reads
+
+            mask_reads(db)
         refresh_on_first_read(db, self.warn)
         return db
 

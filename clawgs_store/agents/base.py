@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from clawgs_store.agents.tasks import TaskTools
 from clawgs_store.errors import ClawgsError
 
 if TYPE_CHECKING:
@@ -70,6 +71,9 @@ class Agent(ABC):
     resumed_with: tuple[str, ...] = ()
     # If so, that command also works from the repository, once the session's own folder there is gone.
     resumes_from_repository = False
+    # The command that opens a new session on a first prompt, which is added as its last word, if there is one.
+    started_with: tuple[str, ...] = ()
+    task_tools = TaskTools()
     # The keys of a record that hold an ISO time, by which `import --since` dates a file without reading all of it.
     time_keys: tuple[str, ...] = ("timestamp",)
     # If not, a call with no result yet is running, and cannot be waiting for the person.

@@ -63,6 +63,20 @@ def meaning(command: str) -> Meaning:
     return Meaning(frozenset(checks), commits, opens_pull_request)
 
 
+class ChecksRun(NamedTuple):
+    commands: list[str]
+    has_tests: bool
+    decides_status: bool
+
+
+def checks_run(command: str) -> ChecksRun:
+    """Find the tests, builds and linters in a command, whether or not its exit status is theirs."""
+    parts = _parts(command) if _OF_INTEREST.search(command.lower()) else []
+    commands = [part for _, part, _ in parts if _classify(part) == "validation"]
+    has_tests = any(re.search(r"(?:test|jest|spec)\b", " ".join(part.split()[:3])) for part in commands)
+    return ChecksRun(commands, has_tests, "validation" in meaning(command).checks)
+
+
 def _parts(command: str) -> list[tuple[str, str, str]]:
     """List each simple command, without its launchers, between the operators on either side of it."""
     plain = _QUOTED.sub(_defuse, _HEREDOC.sub(r"\3", command) if "<<" in command else command)

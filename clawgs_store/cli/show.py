@@ -27,12 +27,14 @@ SUBAGENTS_SHOWN = 10
 Examples:
   clawgs show 3a782158
   clawgs show 3a782158 --outline
+  clawgs show last --brief
   clawgs show 3a782158 --find "connection refused"
   clawgs show 3a782158 --turns --last 4
   clawgs show 84557168670 --context 10
 """
 )
 @click.argument("id", shell_complete=complete_session)
+@click.option("--brief", is_flag=True, help="A hand-over in under 2,000 tokens, as Markdown.")
 @click.option("--outline", is_flag=True, help="One line for each prompt, compaction, commit and pull request.")
 @click.option("--turns", is_flag=True, help="Only the prompts and the final answers.")
 @click.option("--find", "words", metavar="WORDS", help="Only the events that match, and those around them.")
@@ -46,6 +48,7 @@ Examples:
 @db_option
 def command(
     id: str,
+    brief: bool,
     outline: bool,
     turns: bool,
     words: str | None,
@@ -60,13 +63,17 @@ def command(
 ) -> None:
     """Read a session, or the part of it around an event.
 
-    ID is the start of a session's id, or an event's number as `search` and `--outline` give it in brackets.
+    ID is the start of a session's id, `last` for the latest session, or an event's number as `search` and
+    `--outline` give it in brackets.
     """
-    parts = [part for part in (outline or None, words, around, start, last) if part is not None]
+    parts = [part for part in (brief or None, outline or None, words, around, start, last) if part is not None]
     if len(parts) > 1:
-        raise click.UsageError("give only one of --outline, --find, --around, --from and --last.")
+        raise click.UsageError("give only one of --brief, --outline, --find, --around, --from and --last.")
     history = reading.open_history(db_path)
     session_id, named_event = _identify(history, id)
+    if brief:
+        _print_brief(history, session_id, as_json)
+        return
     conversation = history.conversation(session_id, view="turns" if turns else "all")
     around, limit = around if parts else named_event, limit or None
     focus: list[int] = []
@@ -91,6 +98,14 @@ def command(
     else:
         printer = Printer(conversation, full, set(focus), Query(words) if words else None)
         _page(chain(_header(history, conversation), outline_lines(events) if outline else printer.lines(events)))
+
+
+def _print_brief(history: History, session_id: str, as_json: bool) -> None:
+    brief = history.brief(session_id)
+    if as_json:
+        print_json([brief._asdict()])
+    else:
+        print(brief.as_markdown(), end="")
 
 
 def _identify(history: History, typed: str) -> tuple[str, int | None]:

@@ -38,12 +38,13 @@ class Masker:
         values = dict(row)
         for column, value in values.items():
             if isinstance(value, str) and column != "summary":
-                values[column] = self._text(column, value)
+                values[column] = self.text(column, value)
         if self.is_on and values.get("summary"):
             values["summary"] = values["text"][:SUMMARY_LENGTH].translate(_ONE_LINE).strip(" ")
         return values
 
-    def _text(self, column: str, value: str) -> str:
+    def text(self, column: str, value: str) -> str:
+        """Return one value of a column masked."""
         is_cut = column in CUT_AT and (len(value) >= CUT_AT[column] or value.endswith("…"))
         value = self._masked(value)
         # A control character may be all that marks a secret's start, or all that splits one. So look both ways.

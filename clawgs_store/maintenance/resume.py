@@ -22,6 +22,11 @@ SELECT forked_from FROM sessions WHERE session_id = ?1 AND NOT EXISTS (
     WHERE t.session_id = ?1 AND t.fallback IS NULL AND e.inherited
 )
 """
+# It opens with plain words, so that no agent takes the prompt for an option or a command.
+_HAND_OVER = (
+    "You are taking over from an earlier session. Its record follows, cut short. "
+    "Check it against the files, say what is left to do, and ask me before you go on.\n\n"
+)
 
 
 class Resumption(NamedTuple):
@@ -51,6 +56,16 @@ def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
     commands = _commands(transcript.file["agent"], session_id, transcript.root, transcript.path)
     items = list({item.full_path: item for item in items}.values())
     return Resumption(session_id, _folder(*row) if row else None, commands, items)
+
+
+def hand_over(session: Session, brief: str, agent_name: str) -> Resumption:
+    """Work out how to start a new session of any agent on a brief, which must be masked already."""
+    agent = AGENTS[agent_name]
+    if not agent.started_with:
+        raise ClawgsError(f"{agent.title} cannot be started on a prompt. Paste it `clawgs show ID --brief --mask`.")
+    # A worktree may be gone, and a session from another machine has no folder here at all.
+    folder = next((path for path in (session["cwd"], session["project"]) if path and os.path.isdir(path)), None)
+    return Resumption(session["session_id"], folder, [[*agent.started_with, _HAND_OVER + brief]], [])
 
 
 def shell_command(db: Store, session: Session) -> str | None:

@@ -4,6 +4,9 @@ import sqlite3
 
 from clawgs_store.archive import session_files
 from clawgs_store.errors import ClawgsError
+from clawgs_store.reports.listing import list_sessions
+
+LAST = "last"
 
 
 class UnknownSession(ClawgsError):
@@ -11,7 +14,9 @@ class UnknownSession(ClawgsError):
 
 
 def resolve(db: sqlite3.Connection, prefix: str) -> str:
-    """Find the id of the one session that starts with `prefix`."""
+    """Find the id of the one session that starts with `prefix`. `last` means the first that `sessions` lists."""
+    if prefix == LAST and (latest := list_sessions(db, limit=1).sessions):
+        return str(latest[0]["session_id"])
     rows = db.execute(
         "SELECT session_id FROM sessions WHERE session_id >= ?1 AND session_id < ?1 || x'ff' ORDER BY 1 LIMIT 4",
         (prefix.encode(errors="replace").decode(),),

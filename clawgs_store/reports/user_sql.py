@@ -35,6 +35,7 @@ def open_for_queries(path: str) -> Store:
     # ATTACH and VACUUM INTO reach other files even from a read-only connection. Both need a place to attach one.
     db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
     db.row_factory = None
+    db.text_factory = lambda data: data.decode(errors="replace")
     functions.register(db)
     return db
 
@@ -46,7 +47,6 @@ def run(db: Store, sql: str, params: Mapping[str, object]) -> Answer:
 
 
 def _columns_then_rows(db: Store, sql: str, params: Mapping[str, object]) -> Iterator[tuple[Any, ...]]:
-    db.text_factory = lambda data: data.decode(errors="replace")
     try:
         with closing(db):
             rows = db.execute(sql, params)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.tasks import TaskTools
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -25,6 +26,8 @@ class Claude(Agent):
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
     mcp = McpSettings(("$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"), options={"type": "stdio"})
     skills = ("$CLAUDE_CONFIG_DIR/skills", "$HOME/.claude/skills")
+    started_with = ("claude",)
+    task_tools = TaskTools({"TodoWrite": "content"}, {"TaskCreate": "subject"}, {"TaskUpdate": "subject"}, "taskId")
     resumed_with = ("claude", "--resume", "{id}")
     resumes_from_repository = True
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
 from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
+from clawgs_store.agents.tasks import TaskTools
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -25,6 +26,8 @@ class Codex(Agent):
     reader_class = "clawgs_store.agents.codex.reader:CodexReader"
     mcp = McpSettings(("$CODEX_HOME/config.toml", "$HOME/.codex/config.toml"), ("mcp_servers",))
     skills = SHARED_SKILLS
+    started_with = ("codex",)
+    task_tools = TaskTools({"update_plan": "step"})
     resumed_with = ("codex", "resume", "{id}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, load_reader
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.tasks import TaskTools
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -27,6 +28,8 @@ class Gemini(Agent):
     reader_class = "clawgs_store.agents.gemini.reader:GeminiReader"
     mcp = McpSettings(("$GEMINI_CLI_HOME/.gemini/settings.json", "$HOME/.gemini/settings.json"), allows_comments=True)
     skills = ("$GEMINI_CLI_HOME/.agents/skills", "$HOME/.agents/skills")
+    started_with = ("gemini", "--prompt-interactive")
+    task_tools = TaskTools({"write_todos": "description"})
     resumed_with = ("gemini", "--resume", "{id}")
     time_keys = ("timestamp", "lastUpdated")
 

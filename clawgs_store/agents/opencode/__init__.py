@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from clawgs_store.agents.base import Agent, Database, SourceFile, root_from
+from clawgs_store.agents.tasks import TaskTools
 
 TREE = "storage"
 # The folders of the tree that hold sessions, and how their files' names start. Others hold secrets.
@@ -18,6 +19,8 @@ class OpenCode(Agent):
     parts: tuple[str, ...] = ("opencode*.db*", TREE)
     process_names = ("opencode",)
     reader_class = "clawgs_store.agents.opencode.reader:OpenCodeReader"
+    started_with = ("opencode", "--prompt")
+    task_tools = TaskTools({"todowrite": "content"})
     resumed_with = ("opencode", "-s", "{id}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:

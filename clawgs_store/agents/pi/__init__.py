@@ -24,6 +24,7 @@ class Pi(Agent):
     mcp = McpSettings(("$PI_CODING_AGENT_DIR/mcp.json", "$HOME/.pi/agent/mcp.json"), options={"exposure": "direct"})
     skills = SHARED_SKILLS
     # Given the id of a session from another folder, Pi offers a fork instead.
+    started_with = ("pi",)
     resumed_with = ("pi", "--session", "{path}")
 
     def roots(self, env: Mapping[str, str]) -> list[str]:
