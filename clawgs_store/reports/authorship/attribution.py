@@ -1,0 +1,131 @@
+"""Deciding which edit wrote each line of a file."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+from clawgs_store.reports.authorship import edits
+from clawgs_store.reports.authorship.diffs import Change, Hunk
+from clawgs_store.reports.authorship.edits import Checkout, Edit
+from clawgs_store.reports.authorship.matching import Run, Text, bare
+from clawgs_store.system.git import Commit
+from clawgs_store.utils.times import stamp
+
+# The weight of a run that is no accident: about one line in the file itself, and about three anywhere else.
+ENOUGH_HERE, ENOUGH_ELSEWHERE = 20, 80
+# That of a hunk that is found whole, context and all, such as `retries = 3`.
+ENOUGH_IF_WHOLE = 4
+# That of a piece of a line, as `sed` or a small replacement writes.
+ENOUGH_FOR_A_PART = 12
+# Two machines' clocks may differ by this much.
+CLOCK_SKEW = timedelta(minutes=2)
+# Lines that the file's own edits do not explain are looked up by their words: one of every few, up to a limit.
+LINES_PER_LOOKUP, MOST_LOOKUPS, WORDS_PER_LOOKUP = 8, 24, 6
+
+
+class Claim(NamedTuple):
+    """An edit that wrote a line. Of two claims to a line, the greater holds."""
+
+    strength: int  # 0 for a part of the line, 1 for text elsewhere, 2 for a short run, 3 for a long or a whole one
+    is_before_authoring: bool
+    timestamp: str
+    event_id: int
+    session_id: str
+    evidence: str
+    path: str
+
+
+class Attribution:
+    """The claims to some lines of one file.
+
+    `paths` are the names that the file has had in the repository. `commits` has the index of each line that is asked
+    about, with the commit that holds it, if any: an edit that came after that commit did not write the line.
+    """
+
+    def __init__(
+        self,
+        checkout: Checkout,
+        paths: Iterable[str],
+        lines: list[str],
+        commits: Mapping[int, Commit | None],
+        sign: str = "+",
+    ) -> None:
+        self.checkout, self.paths, self.commits, self.sign = checkout, set(paths), commits, sign
+        self.text = Text(lines)
+        self.claims: dict[int, Claim] = {}
+        self._endings = tuple(f"/{path}" for path in self.paths)
+        self._latest = max(map(_deadline, set(commits.values())), default="")
+        self._seen: set[int] = set()
+
+    def search(self, db: sqlite3.Connection, elsewhere: bool = True) -> dict[int, Claim]:
+        """Weigh the file's own edits, and then, for what is left, edits to other files."""
+        self._weigh(edits.naming(db, self.paths))
+        if elsewhere and (phrases := self._phrases()):
+            self._weigh(edits.quoting(db, phrases))
+        return self.claims
+
+    def _weigh(self, found: list[Edit]) -> None:
+        parts: list[tuple[Edit, Change, Hunk]] = []
+        for edit in found:
+            if edit.timestamp > self._latest or edit.event_id in self._seen:
+                continue
+            self._seen.add(edit.event_id)
+            is_ours = self.checkout.holds(edit.project, edit.repository)
+            for change in edit.changes():
+                has_path = f"/{change.path}".endswith(self._endings)
+                if not (is_ours or has_path):
+                    continue
+                is_here = has_path and (is_ours or change.path.startswith(tuple(self.checkout.folders)))
+                for hunk in change.hunks:
+                    for run in self.text.runs(hunk, self.sign):
+                        self._weigh_run(edit, change, run, is_here, has_path)
+                    if is_here:
+                        parts.append((edit, change, hunk))
+        for edit, change, hunk in parts:
+            for part in _parts(hunk, self.sign):
+                indexes = [index for index in self.text.holding(part) if self.text.keys[index] != part]
+                self._claim(indexes, edit, change, 0, "part of the line")
+
+    def _weigh_run(self, edit: Edit, change: Change, run: Run, is_here: bool, has_path: bool) -> None:
+        evidence = "shell command" if edit.kind == "shell" else "edit"
+        if run.weight >= ENOUGH_ELSEWHERE:
+            self._claim(run.added, edit, change, 3 if has_path else 1, evidence if has_path else "moved")
+        elif is_here and run.weight >= (ENOUGH_IF_WHOLE if run.is_whole else ENOUGH_HERE):
+            self._claim(run.added, edit, change, 3 if run.is_whole else 2, evidence)
+
+    def _claim(self, indexes: list[int], edit: Edit, change: Change, strength: int, evidence: str) -> None:
+        for index in indexes:
+            if index in self.commits and edit.timestamp <= _deadline(commit := self.commits[index]):
+                is_before = commit is None or edit.timestamp[:19] <= commit.authored_at[:19]
+                claim = Claim(strength, is_before, edit.timestamp, edit.event_id, edit.session_id, evidence, change.path)
+                self.claims[index] = max(claim, self.claims.get(index, claim))
+
+    def _phrases(self) -> list[str]:
+        """Choose the most telling of the lines that have no claim, and take some words of each."""
+        best: dict[int, int] = {}
+        weights = self.text.weights
+        for index in self.commits.keys() - self.claims.keys():
+            if weights[index] >= max(ENOUGH_HERE, weights[best.get(index // LINES_PER_LOOKUP, index)]):
+                best[index // LINES_PER_LOOKUP] = index
+        chosen = sorted(best.values())
+        spread = chosen[:: len(chosen) // MOST_LOOKUPS + 1]
+        return [" ".join(re.findall(r"[^\W_]+", self.text.lines[index])[:WORDS_PER_LOOKUP]) for index in spread]
+
+
+def _parts(hunk: Hunk, sign: str) -> Iterator[bytes]:
+    """Yield the texts that a hunk may have put inside a line: its first and last, if it shows no context."""
+    if not any(line[0] == " " for line in hunk.lines):
+        new = hunk.side(sign)
+        old = b"".join(bare(hunk.side("-" if sign == "+" else "+")))
+        yield from {part for part in bare(new[:1] + new[-1:]) if len(part) >= ENOUGH_FOR_A_PART and part not in old}
+
+
+@lru_cache(maxsize=1024)
+def _deadline(commit: Commit | None) -> str:
+    """Get the latest time at which a commit's lines can have been written. A rebase or a squash moves it on."""
+    if commit is None:
+        return "9999"
+    return stamp(datetime.fromisoformat(max(commit.authored_at, commit.committed_at)) + CLOCK_SKEW)
