@@ -29,7 +29,9 @@ from clawgs_store.utils.times import parse_when, zone_named
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
+    from clawgs_store.reports.blame import Blame
     from clawgs_store.reports.brief import Brief
+    from clawgs_store.reports.why import Why
     from clawgs_store.search.engine import Order, Results
     from clawgs_store.search.words import Mode
 
@@ -190,6 +192,20 @@ class History:
         from clawgs_store.search import engine
 
         return engine.find(self.db, session_ids.resolve(self.db, session), words, mode=mode)
+
+    def blame(self, file: AnyPath, start: int | None = None, end: int | None = None) -> Blame:
+        """Find the session, edit, prompt and reason behind each run of a file's lines, from `start` to `end`."""
+        from clawgs_store.reports.blame import blame
+
+        with self.db.reading():
+            return blame(self.db, os.fspath(file), start, end)
+
+    def why(self, target: str | int, folder: AnyPath = ".") -> Why:
+        """List the sessions behind a revision or a pull request of the repository in `folder`, the likeliest first."""
+        from clawgs_store.reports.why import why
+
+        with self.db.reading():
+            return why(self.db, str(target), os.fspath(folder))
 
     def projects(self) -> list[listing.Project]:
         """List the projects, the latest first."""

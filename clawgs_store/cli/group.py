@@ -13,6 +13,7 @@ from clawgs_store.utils.log import log_to_stderr
 SECTIONS = {
     "Import and browse": ["serve", "import", "watch", "sources"],
     "Read your history": ["search", "sessions", "show", "usage", "query"],
+    "Trace code to its conversation": ["blame", "why"],
     "Live sessions": ["status", "jump", "resume", "hooks"],
     "Look after the store": ["backup", "restore", "forget", "merge", "export", "secrets", "rebuild", "doctor"],
     "For clients of clawgs 0.3": [

@@ -8,7 +8,15 @@ from clawgs_store.cli.output import note, print_json
 from clawgs_store.utils.text import one_line, single_line
 
 
-@click.command()
+@click.command(
+    epilog="""\b
+Examples:
+  clawgs why HEAD
+  clawgs why main..HEAD
+  clawgs why 128
+  clawgs why https://github.com/acme/shop/pull/128 --json
+"""
+)
 @click.argument("target", metavar="COMMIT|PR")
 @json_option
 @db_option

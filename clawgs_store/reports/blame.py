@@ -32,7 +32,9 @@ def blame(db: sqlite3.Connection, file: str, start: int | None = None, end: int 
     path = repository.relative(file)
     first, last = 1 if start is None else start, len(lines) if end is None else min(end, len(lines))
     if (start, end) != (None, None) and not 1 <= first <= last:
-        raise BadValue(f"{file} has {counted(len(lines), 'line')}, so there are none from {first} to {end or 'its end'}.")
+        raise BadValue(
+            f"{file} has {counted(len(lines), 'line')}, so there are none from {first} to {end or 'its end'}."
+        )
     if not lines:
         return Blame(path, lines, [], [])
     origins = repository.origins(path, first, last)

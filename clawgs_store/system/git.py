@@ -77,7 +77,7 @@ class Repository:
                 return {}
             raise
         commits: dict[str, Commit] = {}
-        found = {}
+        found: dict[int, Origin] = {}
         for sha, start, count, header, name in _BLAMED.findall(output):
             if not sha.strip("0"):
                 continue

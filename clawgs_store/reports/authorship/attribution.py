@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from clawgs_store.reports.authorship import edits
-from clawgs_store.reports.authorship.diffs import Change, Hunk
+from clawgs_store.reports.authorship.changes import Change, Hunk
 from clawgs_store.reports.authorship.edits import Checkout, Edit
 from clawgs_store.reports.authorship.matching import Run, Text, bare
 from clawgs_store.system.git import Commit
@@ -100,7 +100,9 @@ class Attribution:
         for index in indexes:
             if index in self.commits and edit.timestamp <= _deadline(commit := self.commits[index]):
                 is_before = commit is None or edit.timestamp[:19] <= commit.authored_at[:19]
-                claim = Claim(strength, is_before, edit.timestamp, edit.event_id, edit.session_id, evidence, change.path)
+                claim = Claim(
+                    strength, is_before, edit.timestamp, edit.event_id, edit.session_id, evidence, change.path
+                )
                 self.claims[index] = max(claim, self.claims.get(index, claim))
 
     def _phrases(self) -> list[str]:

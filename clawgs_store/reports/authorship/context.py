@@ -106,7 +106,9 @@ def commits_with_hash(db: sqlite3.Connection, sha: str) -> list[sqlite3.Row]:
 def calls_that_made(db: sqlite3.Connection, commit: Commit) -> list[tuple[sqlite3.Row, str]]:
     """List the rows of `commits` that made a commit or an earlier form of it, each with the evidence."""
     found = [(row, "commit hash") for row in commits_with_hash(db, commit.sha)]
-    query = "SELECT * FROM commits WHERE event_id IN (SELECT call FROM call_commits WHERE subject = ?1) AND subject = ?1"
+    query = (
+        "SELECT * FROM commits WHERE event_id IN (SELECT call FROM call_commits WHERE subject = ?1) AND subject = ?1"
+    )
     for row in db.execute(query, (commit.subject,)):
         times = sorted((row["timestamp"] or commit.authored_at, commit.authored_at))
         if (milliseconds_between(*times) or 0) <= SAME_COMMIT_MS:

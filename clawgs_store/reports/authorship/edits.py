@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from clawgs_store.ingest.projects import place_of
-from clawgs_store.reports.authorship.diffs import Change, changes_in
+from clawgs_store.reports.authorship.changes import Change, changes_in
 from clawgs_store.reports.authorship.shell_writes import changes_by
 from clawgs_store.search.searchable import spaced
 from clawgs_store.system.git import Repository
@@ -84,7 +84,7 @@ def _any_of(phrases: Iterable[str]) -> str:
 def _edits(db: sqlite3.Connection, ids: str, value: str, test: str) -> list[Edit]:
     rows = db.execute(
         f"""SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, ''), c.kind,
-            coalesce(c.command, (SELECT text FROM texts WHERE id = c.id)), s.cwd, s.project, NULL
+            coalesce(c.command, (SELECT text FROM texts WHERE id = c.id)), s.cwd, s.project, s.repository
         FROM calls AS c CROSS JOIN entries AS e ON e.id = c.id
         CROSS JOIN transcripts AS t ON t.id = e.transcript_id CROSS JOIN sessions AS s ON s.session_id = t.session_id
         WHERE c.id IN ({ids}) AND {test} AND NOT e.duplicate""",

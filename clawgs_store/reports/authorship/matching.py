@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from clawgs_store.reports.authorship.diffs import Hunk
+from clawgs_store.reports.authorship.changes import Hunk
 
 # What formatters add, drop and swap. Operators and braces are not among them, so `<` never passes for `<=`.
 _LAYOUT = b" \t\r\f\v,;()'\"`\\"

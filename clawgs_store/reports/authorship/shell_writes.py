@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from clawgs_store.reports.authorship.diffs import Change, Hunk, changes_in
+from clawgs_store.reports.authorship.changes import Change, Hunk, changes_in
 
 _HEREDOC = re.compile(
     r"""^([^\n]*?)(?<!<)<<-?[ \t]*\\?(['"]?)(\w+)\2([^\n]*)\n(.*?)^[ \t]*\3$""", re.MULTILINE | re.DOTALL

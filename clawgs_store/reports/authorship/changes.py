@@ -1,0 +1,39 @@
+"""What a call did to each file, as hunks."""
+
+import re
+from typing import NamedTuple
+
+from clawgs_store.utils.diffs import sections
+
+
+class Hunk(NamedTuple):
+    lines: list[str]  # Each is led by ' ', '-' or '+'.
+    header: str = "@@"
+
+    def side(self, sign: str) -> list[str]:
+        """List the lines as they were before the edit, for '-', or after it, for '+'."""
+        return [line[1:] for line in self.lines if line[0] in (sign, " ")]
+
+
+class Change(NamedTuple):
+    path: str
+    hunks: list[Hunk]
+    is_whole_file: bool = False
+    is_deleted: bool = False
+    moved_from: str | None = None
+
+
+def changes_in(text: str) -> list[Change]:
+    """Read the text of an edit."""
+    changes = []
+    for section in sections(re.sub(r"(?m)^\*\*\* \w+ File: ", "", text)):
+        hunks = [Hunk([])]
+        for line in section.lines:
+            if line[0] == "@":
+                hunks.append(Hunk([], line))
+            else:
+                hunks[-1].lines.append(line)
+        path, source = (section.moved_to, section.path) if section.moved_to else (section.path, None)
+        hunks = [hunk for hunk in hunks if hunk.lines]
+        changes.append(Change(path, hunks, section.is_whole_file, section.is_deleted, source))
+    return changes

@@ -1,0 +1,7 @@
+-- Edits and reads by the last part of their path, which a file keeps in every clone and on every machine.
+CREATE INDEX call_edits_by_name ON call_edits (
+    substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)
+);
+CREATE INDEX reads_by_name ON calls (
+    substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)
+) WHERE kind = 'read';
