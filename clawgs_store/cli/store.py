@@ -76,7 +76,7 @@ def _note_no_watcher(path: str) -> None:
     if watchers.make_lock_file(path):
         note(
             "Agents delete old transcripts, and the store catches up only when you run a command. "
-            "To lose nothing, keep `clawgs watch` running; `clawgs doctor` shows how."
+            "To lose nothing, run `clawgs setup`, or keep `clawgs watch` running."
         )
 
 

@@ -1,6 +1,8 @@
 """`clawgs watch`."""
 
+import os
 import signal
+import sys
 from contextlib import suppress
 
 import click
@@ -12,6 +14,7 @@ from clawgs_store.ingest.opening import open_to_watch
 from clawgs_store.service.alerts import Alerts
 from clawgs_store.service.watch import Watcher
 from clawgs_store.system import desktop
+from clawgs_store.system.program import upgrade_check
 
 
 @click.command(
@@ -30,8 +33,11 @@ Examples:
     "The facts are in its environment, as CLAWGS_SESSION_ID, CLAWGS_PROJECT, CLAWGS_TITLE and so on.",
 )
 @click.option("--on-finish", metavar="COMMAND", help="The same, each time an agent finishes its turn.")
+@click.option(
+    "--until-upgrade", is_flag=True, help="Exit with 75 once clawgs is upgraded, so that a service starts the new code."
+)
 @db_option
-def command(notify: bool, on_wait: str | None, on_finish: str | None, db_path: str | None) -> None:
+def command(notify: bool, on_wait: str | None, on_finish: str | None, until_upgrade: bool, db_path: str | None) -> None:
     """Import, then keep the store current until stopped."""
     db = open_to_watch(db_path, show_progress, warn)
     # A write that is cut short is rolled back, so there is nothing to finish first.
@@ -39,5 +45,13 @@ def command(notify: bool, on_wait: str | None, on_finish: str | None, db_path: s
     note(f"Keeping {db.path} current. Press Ctrl-C to stop.")
     if notify and (program := desktop.missing_notifier()):
         warn(f"notifications need {program}, which is not installed")
+    alerts, is_upgraded = Alerts(db, on_wait, on_finish, warn, notify), upgrade_check()
+
+    def tick() -> None:
+        alerts.tick()
+        if until_upgrade and is_upgraded():
+            note("clawgs was upgraded or removed, so this watcher stops.")
+            sys.exit(os.EX_TEMPFAIL)
+
     with suppress(KeyboardInterrupt):
-        Watcher(db, warn, show_progress, Alerts(db, on_wait, on_finish, warn, notify).tick).run()
+        Watcher(db, warn, show_progress, tick).run()

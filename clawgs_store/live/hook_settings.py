@@ -3,13 +3,13 @@
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.hooks import Hooks, Place
 from clawgs_store.errors import ClawgsError
+from clawgs_store.system.program import own_command
 from clawgs_store.system.settings_file import Change, SettingsFile
 from clawgs_store.utils import jsonc
 
@@ -81,14 +81,12 @@ def _open(agent: str) -> tuple[Hooks, SettingsFile]:
 
 
 def _hook_command(db_path: str | None, earlier: list[Json]) -> str:
-    """Return the command, by its full path because the agent's PATH may not be ours. It is harmless if we are gone."""
-    script = Path(sys.argv[0]).absolute()
-    program = [str(script)] if script.name == "clawgs" else [sys.executable, "-P", "-m", "clawgs_store"]
+    """Return the command. It is harmless if we are gone."""
     store = ["--db", os.path.abspath(os.path.expanduser(db_path))] if db_path else []
     matches = (OUR_COMMAND.fullmatch(_command_line(hook)) for hook in earlier)
     socket = next((match["socket"] for match in matches if match and match["socket"]), "")
     # The shell knows the agent's pid. Finding it ourselves would double the hook's time on macOS.
-    return f'{shlex.join([*program, "claude-hook-notify", *store])}{socket} --pid "$PPID" 2>/dev/null || true'
+    return f'{shlex.join([*own_command(), "claude-hook-notify", *store])}{socket} --pid "$PPID" 2>/dev/null || true'
 
 
 def _command_line(hook: Json) -> str:

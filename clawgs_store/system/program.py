@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import clawgs_store
 
@@ -22,3 +23,10 @@ def installed_code() -> str:
 
 
 RUNNING_CODE = installed_code()
+
+
+def upgrade_check() -> Callable[[], bool]:
+    """Return a test for new code. Some installers keep the old files, and only point the command's link elsewhere."""
+    program = own_command()[0]
+    target = os.path.realpath(program)
+    return lambda: installed_code() != RUNNING_CODE or os.path.realpath(program) != target

@@ -24,15 +24,18 @@ class SettingsFile:
     def __init__(self, path: Path, allows_comments: bool = False) -> None:
         self.path, self._original = path, _read(path)
         try:
-            text = (self._original or b"").decode()
-            self.text = text if jsonc.without_comments(text).strip() else text + "{}\n"
-            if not allows_comments:
-                json.loads(self.text.removeprefix("\ufeff"))
+            self.text = self._validated((self._original or b"").decode(), allows_comments)
             if not isinstance(self.values, dict):
                 raise ValueError("it is not a JSON object")
         except (ValueError, RecursionError) as error:
             raise self.refusal(error) from None
         self._unchanged_text = self.text
+
+    def _validated(self, text: str, allows_comments: bool) -> str:
+        text = text if jsonc.without_comments(text).strip() else text + "{}\n"
+        if not allows_comments:
+            json.loads(text.removeprefix("\ufeff"))
+        return text
 
     @property
     def values(self) -> Any:

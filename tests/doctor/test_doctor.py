@@ -48,9 +48,9 @@ def as_a_user(box, status):
     return {finding["check"]: finding for finding in json.loads(done.stdout)}
 
 
-def test_a_sound_store_lacks_only_a_watcher_and_hooks(box_with_history):
+def test_a_sound_store_lacks_only_what_setup_adds(box_with_history):
     found = findings()
-    assert statuses(found, "note", "warning", "error") == {"watcher", "hooks"}
+    assert statuses(found, "note", "warning", "error") == {"watcher", "service", "hooks", "mcp", "skill"}
     assert "2 sessions" in found["store"].summary
     assert {"database", "index", "archive"} == set(found) - set(dict(examine(quick=True)))
 
@@ -243,7 +243,7 @@ def test_watchers_are_seen_until_the_last_is_killed(box):
     lock = f"{box.db}-watch"
     eventually(lambda: all(lock in [file.path for file in psutil.Process(w.pid).open_files()] for w in (first, second)))
     for watcher in (first, second):
-        eventually(lambda: surroundings.watcher(str(box.db)).status == "ok")
+        eventually(lambda: findings()["watcher"].status == "ok")
         watcher.kill()
         watcher.wait()
     assert findings()["watcher"].status == "warning"

@@ -12,12 +12,13 @@ from clawgs_store.db.failures import error_code
 from clawgs_store.db.location import is_same_path, store_path
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest.summary import totals
-from clawgs_store.maintenance.doctor import integrity, sources, surroundings
+from clawgs_store.maintenance.doctor import integrity, setup, sources, surroundings
 from clawgs_store.maintenance.doctor.findings import Finding
 from clawgs_store.utils.text import counted, megabytes
 
 Check = Callable[[Store], Finding]
 
+SETUP_CHECKS = {"service": setup.service, "hooks": setup.hooks, "mcp": setup.mcp, "skill": setup.skill}
 CONTENT_CHECKS: dict[str, Check] = {
     "roots": sources.followed_roots,
     "files": sources.unread,
@@ -40,8 +41,9 @@ def examine(db_path: str | None = None, quick: bool = False) -> Iterator[tuple[s
     if permissions:
         yield "permissions", permissions
     yield "disk", _tried(partial(surroundings.disk, path))
-    yield "watcher", _tried(partial(surroundings.watcher, path))
-    yield "hooks", _tried(surroundings.hooks)
+    yield "watcher", _tried(partial(setup.watcher, path))
+    for name, piece in SETUP_CHECKS.items():
+        yield name, _tried(piece)
     if db is None:
         yield "roots", _tried(sources.own_roots)
         return

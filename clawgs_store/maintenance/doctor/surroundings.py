@@ -1,24 +1,18 @@
-"""The store's permissions and disk, and what keeps it current. None of this needs a store that opens."""
+"""The store's permissions and disk. None of this needs a store that opens."""
 
 import os
 import shlex
 import shutil
 import stat
-import sys
 
 from clawgs_store.db.location import SIDE_FILES, side_file_size
-from clawgs_store.errors import ClawgsError
-from clawgs_store.live.hook_settings import agents_with_hooks, hooks_state
 from clawgs_store.maintenance.doctor.findings import Finding, Item
-from clawgs_store.system import watchers
 from clawgs_store.system.folders import network_filesystem
-from clawgs_store.system.shipped import shipped_path
 from clawgs_store.utils.text import megabytes
 
 LITTLE_ROOM = 200 << 20
 # Several times what an import makes of it.
 LARGE_WAL = 256 << 20
-SERVICE = "references/clawgs-watch.plist" if sys.platform == "darwin" else "references/clawgs-watch.service"
 
 
 def _files(path: str) -> list[str]:
@@ -67,30 +61,3 @@ def disk(path: str) -> Finding:
         advice = "Close any notebook or sqlite3 shell that holds a transaction open, then run `clawgs import`."
         return Finding("warning", f"the write-ahead log has grown to {megabytes(wal_size)}", advice)
     return Finding("ok", f"local, with {megabytes(free)} free")
-
-
-def watcher(path: str) -> Finding:
-    if watchers.is_watched(path):
-        return Finding("ok", "`clawgs watch` or `serve` is keeping the store current")
-    return Finding(
-        "warning",
-        "no watcher runs, so the store catches up only when you run a command",
-        "Claude Code and Gemini delete transcripts after 30 days. "
-        f"Run `clawgs watch`, or make it a service as the top of {shipped_path(SERVICE)} says.",
-    )
-
-
-def hooks() -> Finding:
-    try:
-        state = hooks_state(agents_with_hooks()[0])
-    except (ClawgsError, OSError) as error:
-        return Finding("warning", str(error), "Fix Claude Code's settings, then run `clawgs hooks status`.")
-    if state.problem:
-        return Finding("warning", state.problem, f"See {state.settings}, then run `clawgs hooks status`.")
-    if state.state == "installed":
-        return Finding("ok", f"installed in {state.settings}")
-    if state.state == "partial":
-        summary = f"{state.settings} lacks the hooks for {', '.join(state.missing_events)}"
-        return Finding("warning", summary, "Run `clawgs hooks install`.")
-    advice = "With `clawgs hooks install`, a Claude Code session is stored as it ends, even if no watcher runs."
-    return Finding("note", f"not installed in {state.settings}", advice)

@@ -15,7 +15,6 @@ from sandbox import CLAWGS, OUTER_PATH, eventually
 from transcripts import Claude
 
 UNIT = shipped_path("references/clawgs-watch.service")
-MANUAL = Path(__file__).parents[2] / "docs/doctor.md"
 
 
 def program(name):
