@@ -30,6 +30,7 @@ databases:
           worktree: The top of the checkout that it worked in.
           host: The machine that it was imported on.
           source_missing: 1 if the agent's file has been deleted. The store still has it.
+          active_seconds: Time worked, without pauses of over ten minutes. A subagent has its own.
 
       events:
         description: One row per thing said or done. History that a fork or a resume copied is here once.
@@ -281,6 +282,7 @@ databases:
       transcripts: *internal_table
       unknown_records: *internal_table
       usage_quarters: *internal_table
+      active_spans: *internal_table
 
       # Internal views. Datasette lists a view even if it is hidden, unless its page is closed. SQL can still read it.
       all_events: &internal_view {hidden: true, allow: false}

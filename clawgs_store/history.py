@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
     from clawgs_store.reports.blame import Blame
     from clawgs_store.reports.brief import Brief
+    from clawgs_store.reports.canned import CannedQuery
     from clawgs_store.reports.why import Why
     from clawgs_store.search.engine import Order, Results
     from clawgs_store.search.words import Mode
@@ -49,6 +50,10 @@ class Narrowing(TypedDict, total=False):
     session: str | None
     type: str | Iterable[str]
     tool: str | Iterable[str]
+    commit: str | None
+    pr: str | int | None
+    branch: str | None
+    host: str | None
 
 
 class Stream(NamedTuple, Generic[Row]):
@@ -108,6 +113,10 @@ class History:
             session_id=None if session is None else session_ids.resolve(self.db, session),
             types=tuple(require_among("type", name, EVENT_TYPES) for name in types),
             tools=_several(typed.get("tool", ())),
+            commit=typed.get("commit"),
+            pr=None if typed.get("pr") is None else str(typed.get("pr")),
+            branch=typed.get("branch"),
+            host=typed.get("host"),
         )
 
     def search(
@@ -215,6 +224,10 @@ class History:
         """Count the sessions, and get the times at which the history starts and ends."""
         return listing.extent(self.db)
 
+    def has_several_hosts(self) -> bool:
+        """Tell whether the store holds sessions from more than one machine."""
+        return listing.has_several_hosts(self.db)
+
     def short_id(self, session_id: str) -> str:
         """Get the shortest start of an id that names its session."""
         return session_ids.short_id(self.db, session_id)
@@ -280,8 +293,20 @@ class History:
         return StoreDatabase(self._for_queries(), execute_plugins=False)
 
     def query(self, sql: str, params: Mapping[str, object] | None = None) -> user_sql.Answer:
-        """Run one read-only SQL statement."""
+        """Run one read-only SQL statement, or the canned query of this name."""
+        if sql.isidentifier() and not sql.isupper():
+            from clawgs_store.reports import canned
+
+            query = canned.named(sql)
+            sql, params = query.sql, query.values(params or {})
         return user_sql.run(self._for_queries(), sql, params or {})
+
+    @staticmethod
+    def canned_queries() -> list[CannedQuery]:
+        """List the queries that `query` runs by name."""
+        from clawgs_store.reports import canned
+
+        return list(canned.canned_queries().values())
 
     def _for_queries(self) -> Store:
         db = user_sql.open_for_queries(self.db.path)

@@ -10,7 +10,7 @@ from clawgs_store.system import watchers
 # Ids depend on the order of import, so they are left out. An event's number stands in for its place.
 PUBLIC = {
     "sessions": """SELECT session_id, agent, title, project, git_branch, started_at, last_activity_at, prompt_count,
-        last_prompt, kind, parent_session_id, forked_from, cwd, worktree FROM sessions""",
+        last_prompt, kind, parent_session_id, forked_from, cwd, worktree, active_seconds FROM sessions""",
     "events": """SELECT session_id, id % (1 << 28), event_type, timestamp, summary, text, tool_name, file_path,
         tokens_in, tokens_out, speaker, subtype, abandoned FROM events""",
     "tool_calls": """SELECT session_id, timestamp, tool_name, kind, command, file_path, outcome, is_error, duration_ms,

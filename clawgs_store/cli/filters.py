@@ -35,7 +35,7 @@ _OPTIONS = [
         shell_complete=complete_project,
         help="One repository with its worktrees. `.` is this one.",
     ),
-    _when("--since", help="From a day, month or time, or a span back, such as 7d."),
+    _when("--since", help="From a day, month or time, or such as 7d, monday or 'last week'."),
     _when("--until", help="Up to a time, or to the end of a day or month."),
 ]
 

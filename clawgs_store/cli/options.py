@@ -25,6 +25,7 @@ db_option = click.option(
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON array.")
+mask_option = click.option("--mask", is_flag=True, help="Print [masked] in place of each credential.")
 pretty_option = click.option("--pretty", is_flag=True, help="Indent the JSON.")
 
 

@@ -10,8 +10,9 @@ from itertools import islice
 import click
 
 from clawgs_store.cli import output
-from clawgs_store.cli.options import db_option, json_option
+from clawgs_store.cli.options import db_option, json_option, mask_option
 from clawgs_store.cli.reading import open_history
+from clawgs_store.history import History
 from clawgs_store.utils.text import printable, spreadsheet_text
 
 ROWS_ON_A_TERMINAL = 1000
@@ -24,22 +25,37 @@ USEFUL_COLUMN = 20
 Examples:
   clawgs query "SELECT tool_name, count(*) FROM tool_calls GROUP BY 1 ORDER BY 2 DESC"
   clawgs query "SELECT * FROM sessions WHERE git_branch = :branch" -p branch main --json
+  clawgs query file_sessions -p path src/cart.py
+  clawgs query --list
   clawgs query --csv - < report.sql > report.csv
 """
 )
-@click.argument("sql")
+@click.argument("sql", metavar="SQL|NAME", default="")
+@click.option("--list", "lists_names", is_flag=True, help="List the canned queries.")
 @click.option("-p", "--param", "params", nargs=2, multiple=True, metavar="NAME VALUE", help="The text of :NAME.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with text that looks like a formula made inert.")
+@mask_option
 @json_option
 @db_option
-def command(sql: str, params: tuple[tuple[str, str], ...], as_csv: bool, as_json: bool, db_path: str | None) -> None:
-    """Run one read-only SQL statement. With `-`, read it from stdin."""
+def command(
+    sql: str,
+    lists_names: bool,
+    params: tuple[tuple[str, str], ...],
+    as_csv: bool,
+    mask: bool,
+    as_json: bool,
+    db_path: str | None,
+) -> None:
+    """Run one read-only SQL statement, or a canned query by its name. With `-`, read the SQL from stdin."""
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both.")
+    if lists_names:
+        _list_canned(as_json)
+        return
     sql = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if sql == "-" else sql
     if not sql.strip():
         raise click.UsageError("the SQL is empty.")
-    history = open_history(db_path)
+    history = open_history(db_path, mask)
     # Python would not see Ctrl-C until SQLite had finished, and there is nothing to clean up.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     headers, rows = history.query(sql, {name.removeprefix(":"): value for name, value in params})
@@ -50,6 +66,15 @@ def command(sql: str, params: tuple[tuple[str, str], ...], as_csv: bool, as_json
         _print_csv(headers, rows)
     elif headers:
         _print_readably(headers, rows)
+
+
+def _list_canned(as_json: bool) -> None:
+    queries = History.canned_queries()
+    if as_json:
+        output.print_json(query._asdict() for query in queries)
+    else:
+        rows = [(query.name, " ".join(query.parameters), query.title) for query in queries]
+        output.print_table(["name", "parameters", "answers"], rows, keep=["name", "parameters"])
 
 
 def _print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

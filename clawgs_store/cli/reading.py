@@ -7,14 +7,18 @@ from clawgs_store.cli.store import current_store
 from clawgs_store.history import History
 from clawgs_store.reports.labels import Event, kind_of
 from clawgs_store.reports.listing import Session, project_name
-from clawgs_store.utils.text import single_line
+from clawgs_store.utils.text import cost, duration, single_line
 from clawgs_store.utils.times import local_time
 
 COLOURS = {"prompt": "green", "reply": "blue"}
 
 
-def open_history(db_path: str | None) -> History:
-    return History(current_store(db_path), warn=warn)
+def open_history(db_path: str | None, mask: bool = False) -> History:
+    history = History(current_store(db_path), warn=warn)
+    if not mask:
+        return history
+    with history:
+        return history.masked()
 
 
 def title_of(session: Session) -> str:
@@ -26,6 +30,12 @@ def heading(history: History, session: Session, *counts: str) -> list[str]:
     name = single_line(history.short_id(session["session_id"]))
     agent = session["agent"] + ("" if session["kind"] == "main" else f" {session['kind']}")
     facts = [local_time(session["last_activity_at"]), agent, project_name(session["project"]), *counts]
+    if session["active_seconds"]:
+        facts.append(duration(session["active_seconds"]))
+    if session.get("cost_usd") is not None:
+        facts.append(cost(session))
+    if history.has_several_hosts():
+        facts.append(f"on {session['host']}")
     if session["source_missing"]:
         facts.append("file deleted")
     return [

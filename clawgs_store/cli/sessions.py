@@ -6,7 +6,7 @@ import click
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.filters import filter_options
-from clawgs_store.cli.options import db_option, json_option
+from clawgs_store.cli.options import db_option, json_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled, terminal_width
 from clawgs_store.history import History
 from clawgs_store.reports.listing import Session
@@ -21,6 +21,7 @@ Examples:
   clawgs sessions
   clawgs sessions --project . --since 7d
   clawgs sessions --file src/cart.py
+  clawgs sessions --pr 128
   clawgs sessions --all --json
 """
 )
@@ -31,6 +32,10 @@ Examples:
     metavar="PATH",
     help="Only sessions that changed this file, in any worktree.",
 )
+@click.option("--commit", metavar="HASH", help="Only sessions that made this commit.")
+@click.option("--pr", metavar="NUMBER|URL", help="Only sessions that opened or worked on this pull request.")
+@click.option("--branch", metavar="NAME", help="Only sessions that were on this branch at any time.")
+@click.option("--host", metavar="NAME", help="Only sessions from this machine.")
 @click.option("--all", "unfolded", is_flag=True, help="Give subagents and reviews rows of their own.")
 @click.option(
     "-n",
@@ -39,15 +44,22 @@ Examples:
     metavar="N",
     help=f"How many: {SHOWN}, or all with --json. 0 is all.",
 )
+@mask_option
 @json_option
 @db_option
 def command(
-    file: str | None, unfolded: bool, limit: int | None, as_json: bool, db_path: str | None, **narrowing: Any
+    file: str | None,
+    unfolded: bool,
+    limit: int | None,
+    mask: bool,
+    as_json: bool,
+    db_path: str | None,
+    **narrowing: Any,
 ) -> None:
     """List sessions, the latest first."""
     if limit is None and not as_json:
         limit = SHOWN
-    history = reading.open_history(db_path)
+    history = reading.open_history(db_path, mask)
     sessions, total, notes = history.sessions(file=file, fold=not unfolded, limit=limit, **narrowing)
     if as_json:
         print_json(sessions)

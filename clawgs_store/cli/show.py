@@ -9,7 +9,7 @@ from itertools import chain, islice
 import click
 
 from clawgs_store.cli import reading
-from clawgs_store.cli.options import complete_session, db_option, json_option
+from clawgs_store.cli.options import complete_session, db_option, json_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled
 from clawgs_store.cli.transcript import Printer, outline_lines
 from clawgs_store.history import History
@@ -44,6 +44,7 @@ Examples:
 @click.option("--last", type=click.IntRange(1, 2**31), metavar="N", help="Only the last N events.")
 @click.option("-n", "--limit", type=COUNT, metavar="N", help="At most N events. 0 is all.")
 @click.option("--full", is_flag=True, help="Do not fold thinking, tool calls and injected text.")
+@mask_option
 @json_option
 @db_option
 def command(
@@ -58,6 +59,7 @@ def command(
     last: int | None,
     limit: int | None,
     full: bool,
+    mask: bool,
     as_json: bool,
     db_path: str | None,
 ) -> None:
@@ -69,7 +71,7 @@ def command(
     parts = [part for part in (brief or None, outline or None, words, around, start, last) if part is not None]
     if len(parts) > 1:
         raise click.UsageError("give only one of --brief, --outline, --find, --around, --from and --last.")
-    history = reading.open_history(db_path)
+    history = reading.open_history(db_path, mask)
     session_id, named_event = _identify(history, id)
     if brief:
         _print_brief(history, session_id, as_json)
@@ -123,7 +125,11 @@ def _header(history: History, conversation: Conversation) -> Iterator[str]:
     session, subagents = conversation.session, conversation.subagents()
     yield from reading.heading(history, session, counted(session["prompt_count"], "prompt"))
     lines = [f"folder: {session['cwd']}"] if session["cwd"] else []
-    for relation, other in (("started by", session["parent_session_id"]), ("forked from", session["forked_from"])):
+    for relation, other in (
+        ("started by", session["parent_session_id"]),
+        ("forked from", session["forked_from"]),
+        ("continues", session["continued_from"]),
+    ):
         if other:
             lines.append(f"{relation}: {history.short_id(other)}")
     for each in subagents[:SUBAGENTS_SHOWN]:

@@ -3,9 +3,12 @@
 import sqlite3
 from collections.abc import Iterable
 
+from clawgs_store.ingest import active_time
+
 
 def refresh(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
     ids = [(session_id,) for session_id in session_ids]
+    active_time.update(db, (session_id for (session_id,) in ids))
     db.executemany("DELETE FROM sessions WHERE session_id = ?", ids)
     db.executemany("INSERT INTO sessions SELECT * FROM derived_sessions WHERE session_id = ?", ids)
 

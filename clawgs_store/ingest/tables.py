@@ -29,6 +29,7 @@ OTHERS = {
     "usage_quarters": "transcript_id",
     "pull_request_links": "transcript_id",
     "rewinds": "transcript_id",
+    "active_spans": "transcript_id",
 }
 COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens")
 # Stands for a parameter that `listed` made.

@@ -12,7 +12,17 @@ from clawgs_store.archive.chunks import Chunk
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
 from clawgs_store.facts import About
-from clawgs_store.ingest import cwd_hints, external_outputs, index, projects, sessions, tables, transcripts, versions
+from clawgs_store.ingest import (
+    active_time,
+    cwd_hints,
+    external_outputs,
+    index,
+    projects,
+    sessions,
+    tables,
+    transcripts,
+    versions,
+)
 from clawgs_store.ingest.duplicates import Duplicates
 from clawgs_store.ingest.rows import Rows
 from clawgs_store.utils.event_ids import id_range
@@ -164,6 +174,7 @@ class Writer:
     def _release(self, transcript: sqlite3.Row) -> None:
         """Note that a transcript's rows are about to go or to change."""
         self.duplicates.release(transcript["id"])
+        active_time.start_over(self.db, transcript["id"])
         self._note_twins(transcript["first_id"], transcript["last_id"])
         self.changed_sessions.add(transcript["session_id"])
 

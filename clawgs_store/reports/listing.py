@@ -4,16 +4,31 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from clawgs_store.errors import BadValue
 from clawgs_store.ingest.projects import place_of
 from clawgs_store.utils.text import project_names
 
 Session = dict[str, Any]
 # Those of `facts.EventType`, whose module is too slow for a search to load.
 EVENT_TYPES = ("user_message", "assistant_message", "thinking", "tool_use", "tool_result", "command", "system")
+
+# Each takes one parameter. Git prints a short hash, and the typed one may be longer or shorter.
+_MADE_COMMIT = """s.session_id IN (
+    SELECT session_id FROM (SELECT ? AS typed), commits WHERE instr(typed, sha) = 1 OR instr(sha, typed) = 1
+)"""
+_HAS_PULL_REQUEST = """s.session_id IN (
+    SELECT session_id FROM (SELECT ? AS ending), pull_requests
+    WHERE substr(url, -length(ending)) = ending COLLATE NOCASE
+)"""
+_WAS_ON_BRANCH = """s.session_id IN (
+    SELECT session_id FROM (SELECT ? AS typed), transcripts AS t WHERE t.git_branch = typed
+        OR EXISTS (SELECT 1 FROM usage_quarters WHERE transcript_id = t.id AND git_branch = typed AND responses)
+)"""
+COSTS_AT_ONCE = 500
 
 
 class Filters(NamedTuple):
@@ -26,6 +41,10 @@ class Filters(NamedTuple):
     session_id: str | None = None  # A whole id. Its subagents are included.
     types: tuple[str, ...] = ()  # Event types and tool names narrow a search only.
     tools: tuple[str, ...] = ()
+    commit: str | None = None  # These choose whole sessions. A hash is whole or short.
+    pr: str | None = None  # A number or an address.
+    branch: str | None = None
+    host: str | None = None
 
 
 class Project(NamedTuple):
@@ -46,6 +65,10 @@ def extent(db: sqlite3.Connection) -> Extent:
 
 def agents(db: sqlite3.Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT DISTINCT agent FROM sessions")]
+
+
+def has_several_hosts(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT (SELECT min(host) FROM sessions) != (SELECT max(host) FROM sessions)").fetchone()[0])
 
 
 def projects(db: sqlite3.Connection) -> list[Project]:
@@ -133,7 +156,29 @@ def conditions(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]
         tests["s.last_activity_at >= ?"] = filters.since
     if filters.until:
         tests["s.started_at < ?"] = filters.until
+    if filters.commit is not None:
+        tests[_MADE_COMMIT] = _commit_hash(filters.commit)
+    if filters.pr is not None:
+        tests[_HAS_PULL_REQUEST] = _pull_request_ending(filters.pr)
+    if filters.branch is not None:
+        tests[_WAS_ON_BRANCH] = filters.branch.encode(errors="replace").decode()
+    if filters.host is not None:
+        tests["s.host = ? COLLATE NOCASE"] = filters.host.encode(errors="replace").decode()
     return " AND ".join(tests) or "1", list(tests.values())
+
+
+def _commit_hash(typed: str) -> str:
+    if not re.fullmatch("[0-9a-fA-F]{4,64}", typed):
+        raise BadValue(f"{typed!r} is not a commit's hash. `clawgs why` takes any revision.")
+    return typed.lower()
+
+
+def _pull_request_ending(typed: str) -> str:
+    """Find how the stored address of a pull request ends, given its number or the address of any of its pages."""
+    found = re.fullmatch(r"#?([0-9]+)|(?:https?://)?([!-~]+?/(?:pull[\w-]*|merge_requests)/[0-9]+)(?:[/?#].*)?", typed)
+    if not found:
+        raise BadValue(f"{typed!r} is not the number or the address of a pull request.")
+    return f"/{found[1] or found[2]}"
 
 
 def sessions_by_id(db: sqlite3.Connection, session_ids: Iterable[str]) -> dict[str, Session]:
@@ -158,7 +203,7 @@ def list_sessions(
     limit: int | None = None,
     offset: int = 0,
 ) -> Listing:
-    """List rows of `sessions`, the latest first, each with `subagent_count` and `review_count`.
+    """List rows of `sessions`, the latest first, each with what `_totals` adds.
 
     With `fold`, a subagent or a review counts toward its parent and has no row, and a review whose parent is absent is
     left out. With `file`, only sessions that changed it are listed, with `edit_count`, `last_edit_at`,
@@ -181,7 +226,8 @@ def list_sessions(
                 _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
     shown = list(found)[offset:][:limit]
     sessions = sessions_by_id(db, shown)
-    return Listing([sessions[id] | _subagent_counts(db, id) | found[id] for id in shown], len(found))
+    totals = _totals(db, shown, fold)
+    return Listing([sessions[id] | totals[id] | found[id] for id in shown], len(found))
 
 
 def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -> None:
@@ -192,9 +238,39 @@ def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -
         edits["edited_paths"].append(edit["file_path"])
 
 
-def _subagent_counts(db: sqlite3.Connection, session_id: str) -> Session:
-    kinds = [each["kind"] for each in sessions_by_id(db, family(db, session_id)[1:]).values()]
-    return {"subagent_count": len(kinds) - kinds.count("review"), "review_count": kinds.count("review")}
+def _totals(db: sqlite3.Connection, session_ids: list[str], fold: bool) -> dict[str, Session]:
+    """Count each session's subagents and reviews, and sum its cost, which with `fold` includes theirs."""
+    totals: dict[str, Session] = {
+        id: {"subagent_count": 0, "review_count": 0, "cost_usd": None, "unpriced_models": []} for id in session_ids
+    }
+    below = db.execute(
+        """WITH RECURSIVE below (head, id, kind) AS (
+            SELECT value, value, NULL FROM json_each(?)
+            UNION SELECT head, session_id, s.kind FROM below JOIN sessions AS s ON parent_session_id = below.id
+        ) SELECT * FROM below WHERE id != head""",
+        (json.dumps(session_ids),),
+    )
+    payers = {id: id for id in session_ids}
+    for head, id, kind in below:
+        totals[head]["review_count" if kind == "review" else "subagent_count"] += 1
+        if fold:
+            payers[id] = head
+    for id, model, usd in _costs(db, list(payers)):
+        total = totals[payers[id]]
+        if usd is not None:
+            total["cost_usd"] = round((total["cost_usd"] or 0) + usd, 9)
+        elif model not in total["unpriced_models"]:
+            total["unpriced_models"].append(model)
+    return totals
+
+
+def _costs(db: sqlite3.Connection, session_ids: list[str]) -> Iterator[sqlite3.Row]:
+    # SQLite takes a list of parameters into each half of the view, but not a subquery.
+    for start in range(0, len(session_ids), COSTS_AT_ONCE):
+        ids = session_ids[start : start + COSTS_AT_ONCE]
+        query = f"""SELECT session_id, model, sum(cost_usd) FROM usage_totals
+            WHERE session_id IN ({", ".join("?" * len(ids))}) GROUP BY 1, 2"""
+        yield from db.execute(query, ids)
 
 
 def edits_of(db: sqlite3.Connection, typed: str, filters: Filters) -> list[sqlite3.Row]:

@@ -63,6 +63,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: int) -> str:
+    """Word a length of time to the nearest minute, as `2 h 5 min`."""
+    hours, minutes = divmod((seconds + 30) // 60, 60)
+    return f"{hours:,} h {minutes} min" if hours else f"{minutes or '<1'} min"
+
+
 def megabytes(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB" if size >= 1e5 else f"{size / 1e3:.1f} kB"
 

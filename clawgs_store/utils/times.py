@@ -13,6 +13,7 @@ SPAN_UNITS = {
     "mo": timedelta(days=30),
     "y": timedelta(days=365),
 }
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAYS_AGO = {"today": 0, "yesterday": 1}
 # As seconds this is the year 5138, so a larger number is in milliseconds.
 LARGEST_EPOCH_SECONDS = 1e11
@@ -54,25 +55,54 @@ def milliseconds_between(start: str | None, end: str | None) -> int | None:
 def parse_when(text: str, *, end: bool = False, zone: tzinfo | None = None) -> str:
     """Read what a person typed for `--since` or `--until`, in `zone` or else locally.
 
-    With `end`, a day or a month includes all of itself: the result is the start of the next one.
+    With `end`, a day, a week or a month includes all of itself: the result is the start of the next one.
     """
-    typed = text.strip()
+    typed, words = text.strip(), " ".join(text.lower().split())
     try:
-        if span := re.fullmatch(rf"(\d+) ?({'|'.join(SPAN_UNITS)})", typed.lower()):
+        if span := re.fullmatch(r"(\d+) ?(mo|[mhdwy])(?:(?:nth|inute|in|our|ay|eek|ear)s?)?(?: ago)?", words):
             return stamp(datetime.now(UTC) - SPAN_UNITS[span[2]] * int(span[1]))
         if re.fullmatch(r"\d{4}-\d\d", typed):
             first = datetime.fromisoformat(f"{typed}-01")
             return stamp((first + timedelta(days=31 if end else 0)).replace(day=1, tzinfo=zone))
-        if typed.lower() in DAYS_AGO:
-            typed = (datetime.now(zone).date() - timedelta(DAYS_AGO[typed.lower()])).isoformat()
+        if days := named_days(words, datetime.now(zone).date()):
+            typed = days[end].isoformat()
         moment = datetime.fromisoformat(typed)
         if end and len(typed) <= len(date.min.isoformat()):
             moment += timedelta(days=1)
         return stamp(moment if moment.tzinfo else moment.replace(tzinfo=zone))
     except (ValueError, OverflowError):
         raise BadValue(
-            f"{text!r} is not a date or a span. Try 2026-03, 2026-03-01, 2026-03-01T09:30, yesterday, 12h, 7d or 6mo."
+            f"{text!r} is not a date or a span. Try 2026-03, 2026-03-01, 2026-03-01T09:30, yesterday, monday, "
+            "'last week', 12h, 7d or 6mo."
         ) from None
+
+
+def named_days(words: str, today: date) -> tuple[date, date] | None:
+    """Find the first and the last day of a period such as `monday` or `last week`. Weeks begin on Monday."""
+    is_last, name = words.startswith("last "), words.removeprefix("last ").removeprefix("this ")
+    weekday = next((index for index, day in enumerate(WEEKDAYS) if name in (day, day[:3])), None)
+    if words in DAYS_AGO:
+        first = last = today - timedelta(DAYS_AGO[words])
+    elif weekday is not None:
+        first = last = today - timedelta((today.weekday() - weekday) % 7 or 7 * is_last)
+    elif name == "week":
+        first = today - timedelta(today.weekday() + 7 * is_last)
+        last = first + timedelta(6)
+    elif name == "month":
+        first, last = month_of(today.replace(day=1) - timedelta(is_last))
+    else:
+        return None
+    return first, last
+
+
+def month_of(day: date) -> tuple[date, date]:
+    """Find the first and the last day of a day's month."""
+    first = day.replace(day=1)
+    return first, (first + timedelta(31)).replace(day=1) - timedelta(1)
+
+
+def epoch_ms(timestamp: str) -> int:
+    return round(datetime.fromisoformat(timestamp).timestamp() * 1000)
 
 
 def zone_named(name: str | None) -> tzinfo | None:

@@ -116,7 +116,8 @@ SELECT
             AND NOT files.missing AND files.replaced_at IS NULL
     ) AS source_missing,
     t.continued_from,
-    coalesce(t.remote, p.remote) AS repository
+    coalesce(t.remote, p.remote) AS repository,
+    (SELECT sum(active_ms) / 1000 FROM transcripts WHERE session_id = t.session_id) AS active_seconds
 FROM transcripts AS t
 JOIN files AS f ON f.id = t.file_id
 JOIN roots ON roots.id = f.root_id
