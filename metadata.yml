@@ -260,6 +260,12 @@ databases:
       damage: *internal_table
       entries: *internal_table
       events_fts: *internal_table
+      embedding_model: *internal_table
+      messages_fts: *internal_table
+      names: *internal_table
+      names_fts: *internal_table
+      turns: *internal_table
+      vectors: *internal_table
       files: *internal_table
       cwd_hints: *internal_table
       sources: *internal_table
@@ -296,6 +302,8 @@ databases:
       quarter_responses: *internal_view
       response_costs: *internal_view
       searchable_texts: *internal_view
+      searchable_messages: *internal_view
+      unused_vectors: *internal_view
       fallback_entries: *internal_view
       uncut_actions: *internal_view
       uncut_snapshots: *internal_view

@@ -23,6 +23,7 @@ from clawgs_store.reports import listing, notes, session_ids, usage, user_sql
 from clawgs_store.reports.conversation import Conversation, Event, View, session_of
 from clawgs_store.reports.functions import source_record
 from clawgs_store.reports.listing import EVENT_TYPES, Filters
+from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import require_among
 from clawgs_store.utils.times import parse_when, zone_named
 
@@ -130,13 +131,18 @@ class History:
         snippets: int | None = 2,
         width: int = 200,
         counts: bool = False,
+        asking: str | None = None,
         **narrowing: Unpack[Narrowing],
     ) -> Results:
-        """Find the sessions that match, each with its best `snippets` hits of about `width` characters."""
+        """Find the sessions that match, each with its best `snippets` hits of about `width` characters.
+
+        `asking` is the whole id of the session on whose behalf this runs. It is listed last.
+        """
         from clawgs_store.search import engine
 
         with self.db.reading():
             filters, how = self.filters(**narrowing), _how(mode, order, limit)
+            how["asking"] = asking
             found = engine.search(
                 self.db, words, filters, offset=offset, snippets=_limit(snippets), width=width, counts=counts, **how
             )
@@ -149,15 +155,16 @@ class History:
         mode: Mode = "words",
         order: Order = "rank",
         limit: int | None = 100,
+        asking: str | None = None,
         **narrowing: Unpack[Narrowing],
     ) -> Stream[dict[str, Any]]:
         """Find the events that match, each with its `snippet`, its whole `text` and its session's title."""
         from clawgs_store.search import engine
 
         filters = self.filters(**narrowing)
-        rows = engine.search_hits(self.db, words, filters, **_how(mode, order, limit))
+        rows, loosened = engine.search_hits(self.db, words, filters, asking=asking, **_how(mode, order, limit))
         first = list(islice(rows, 1))
-        return Stream(chain(first, rows), notes.about(self.db, filters, not first))
+        return Stream(chain(first, rows), [*loosened, *notes.about(self.db, filters, not first)])
 
     def sessions(
         self,
@@ -314,6 +321,7 @@ class History:
             from clawgs_store.export.masked_reads import mask_reads
 
             mask_reads(db)
+        search_functions.register(db)
         refresh_on_first_read(db, self.warn)
         return db
 

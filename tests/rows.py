@@ -25,6 +25,7 @@ PUBLIC = {
     "recent_actions": "SELECT session_id, ordinal, tool, detail, kind FROM recent_actions",
     "commit_signals": "SELECT session_id, candidate, edited, validated, dirty_checked, commit_seen FROM commit_signals",
     "action_cues": "SELECT session_id, kind FROM action_cues",
+    "turns": "SELECT session_id, turns.id % (1 << 28), length FROM turns JOIN events USING (id)",
     "searchable": "SELECT session_id, all_events.text FROM searchable_texts JOIN all_events USING (id)",
 }
 
@@ -46,7 +47,8 @@ def assert_sound(db_path):
     """The file is whole, the index matches its text, `sessions` is current, and no reader failed."""
     with closing(sqlite3.connect(db_path, timeout=30)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        db.execute("INSERT INTO events_fts (events_fts, rank) VALUES ('integrity-check', 1)")
+        for index in ("events_fts", "messages_fts", "names_fts"):
+            db.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
         assert set(db.execute("SELECT * FROM sessions")) == set(db.execute("SELECT * FROM derived_sessions"))
         assert (
             db.execute("SELECT id FROM entries JOIN texts USING (id) WHERE text_length != length(text)").fetchall()

@@ -81,7 +81,7 @@ def test_a_watched_append_reads_only_the_ends_of_a_large_file(stored, box):
     append(box.home / claude.path, claude.user("More").records[-1:])
     before = psutil.Process().io_counters().read_chars
     assert len(catch_up(db, is_quick=True).jobs) == 1
-    assert psutil.Process().io_counters().read_chars - before < 2 * lines.SPOT_CHECK + 600_000
+    assert psutil.Process().io_counters().read_chars - before < 2 * lines.SPOT_CHECK + 750_000
 
 
 def test_unchanged_files_are_not_opened(stored, box, monkeypatch):

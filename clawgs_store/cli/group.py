@@ -11,7 +11,7 @@ from clawgs_store.cli.running import INTERRUPTED, closed_pipe_allowed, fail
 from clawgs_store.utils.log import log_to_stderr
 
 SECTIONS = {
-    "Import and browse": ["setup", "serve", "import", "watch", "sources"],
+    "Import and browse": ["setup", "serve", "import", "watch", "sources", "embed"],
     "Read your history": ["search", "sessions", "show", "usage", "query"],
     "Trace code to its conversation": ["blame", "why"],
     "Live sessions": ["status", "jump", "resume", "hooks"],

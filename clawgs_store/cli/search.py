@@ -50,14 +50,16 @@ def _refuse_slip(word: str, options: list[str]) -> None:
     cls=WordsCommand,
     epilog="""\b
 Examples:
-  clawgs search flaky timeout
+  clawgs search how did we fix the flaky login test
+  clawgs search CartTotal
   clawgs search '"connection refused"' --since 30d
   clawgs search 'migrat*' --project . --type user_message
-  clawgs search --substring CartTot
+  clawgs search --exact flaky timeout
   clawgs search --regex 'port 80[0-9]{2}' --json
 """,
 )
 @click.argument("words", nargs=-1, required=True)
+@click.option("--exact", is_flag=True, help="Require every word, spelled as it was typed.")
 @click.option("--substring", is_flag=True, help="Scan for exactly this text, inside words too.")
 @click.option("--regex", is_flag=True, help="Scan for a Python regular expression.")
 @filter_options
@@ -82,6 +84,7 @@ Examples:
 @db_option
 def command(
     words: tuple[str, ...],
+    exact: bool,
     substring: bool,
     regex: bool,
     order: Order,
@@ -93,11 +96,12 @@ def command(
 ) -> None:
     """Find sessions by anything that was said or done in them.
 
-    All the words must be there, in any order and any case. "Two words" in quotes is a phrase, and word* is a prefix.
+    Type a question, a few words, a part of a name or an error. Exact matches come first, then near ones.
+    "Two words" in quotes must be there as a phrase, and word* as a prefix.
     """
-    if substring and regex:
-        raise click.UsageError("give --substring or --regex, not both.")
-    mode: Mode = "substring" if substring else "regex" if regex else "words"
+    if exact + substring + regex > 1:
+        raise click.UsageError("give only one of --exact, --substring and --regex.")
+    mode: Mode = "substring" if substring else "regex" if regex else "exact" if exact else "words"
     print_search(
         " ".join(words), mode=mode, order=order, limit=limit, as_json=as_json, full=full, db_path=db_path, **narrowing
     )

@@ -9,7 +9,8 @@ from clawgs_store.cli.output import note, print_json, styled, terminal_width, wi
 from clawgs_store.history import History
 from clawgs_store.reports.labels import speaker_label
 from clawgs_store.search import engine
-from clawgs_store.search.hits import SNIPPET_WIDTH, Hit, Piece
+from clawgs_store.search.hits import Hit
+from clawgs_store.search.snippets import SNIPPET_WIDTH, Piece
 from clawgs_store.search.words import Mode
 from clawgs_store.utils.text import counted
 
@@ -45,18 +46,18 @@ def print_search(
             _print_sessions(history, results, columns)
             count, notes = results.session_count, results.notes
     if not count:
-        advice = " Whole words were sought: for a part of one, or for punctuation, try --substring or --regex."
+        advice = " To look inside words, try --substring or --regex."
         narrowed = " within these filters" if any(narrowing.values()) else ""
-        note(f"Nothing matches{narrowed}.{advice if mode == 'words' else ''}")
+        note(f"Nothing matches{narrowed}.{advice if mode in ('words', 'exact') else ''}")
     note(*notes)
 
 
 def _print_sessions(history: History, results: engine.Results, columns: int | None) -> None:
-    was_scattered = False
+    heading = None
     for found in results.sessions:
-        if found.is_scattered and not was_scattered:
-            print(styled("With all the words, but in different events:", bold=True, underline=True), end="\n\n")
-        was_scattered = found.is_scattered
+        if found.heading != heading:
+            heading = found.heading
+            print(styled(f"{heading}:", bold=True, underline=True), end="\n\n")
         print(*_session_lines(history, found, columns), "", sep="\n")
     if results.sessions:
         shown, total = len(results.sessions), counted(results.session_count, "session")
@@ -67,7 +68,7 @@ def _print_sessions(history: History, results: engine.Results, columns: int | No
 def _session_lines(history: History, found: engine.Found, columns: int | None) -> list[str]:
     session = found.session
     lines = reading.heading(history, session, counted(found.hit_count, "hit") if found.hit_count else "in the title")
-    return lines + [_hit_lines(hit, hit.session_id != session["session_id"], columns) for hit in found.hits]
+    return lines + [_hit_lines(hit, hit.session_id != session["session_id"], columns) for hit in found.lines]
 
 
 def _hit_lines(hit: Hit, is_subagent: bool, columns: int | None) -> str:

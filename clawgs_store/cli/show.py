@@ -87,7 +87,7 @@ def command(
     elif words is None and around is None:
         events = conversation.events(start)
     else:
-        focus = [around] if around is not None else history.find(session_id, words or "")
+        focus = [around] if around is not None else history.find(session_id, words or "", mode="exact")
         # Or a small limit would end before the first hit.
         events = conversation.near(focus, min(context, limit // 2) if limit else context)
     if words is not None and not focus:
@@ -98,7 +98,7 @@ def command(
     if as_json:
         print_json(events)
     else:
-        printer = Printer(conversation, full, set(focus), Query(words) if words else None)
+        printer = Printer(conversation, full, set(focus), Query(words, "exact") if words else None)
         _page(chain(_header(history, conversation), outline_lines(events) if outline else printer.lines(events)))
 
 

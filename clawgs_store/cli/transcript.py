@@ -7,7 +7,7 @@ from clawgs_store.cli import reading
 from clawgs_store.cli.output import clipped, styled, terminal_width, width_of
 from clawgs_store.reports.conversation import Conversation, Event
 from clawgs_store.reports.labels import kind_of, marks, speaker_label
-from clawgs_store.search.hits import marked
+from clawgs_store.search.snippets import marked
 from clawgs_store.search.words import Query
 from clawgs_store.utils.text import counted, path_end, printable, single_line
 from clawgs_store.utils.times import local_time

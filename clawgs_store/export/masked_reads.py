@@ -12,6 +12,8 @@ from clawgs_store.export.masker import Masker
 
 # The columns that hold what somebody wrote. Masking ids and paths here would keep SQLite from using their indexes.
 FREE_TEXT = ("text", "spaced", "title", "last_prompt", "command", "subject", "detail")
+# Pieces of text that were cut out for search. A piece of a credential cannot be recognized, so all are left out.
+PIECES = {("texts", "name_parts"), ("names", "name")}
 
 
 def mask_reads(db: sqlite3.Connection) -> None:
@@ -39,8 +41,10 @@ def mask_reads(db: sqlite3.Connection) -> None:
 
 def _cover(db: sqlite3.Connection, table: str) -> None:
     names = [row[0] for row in db.execute("SELECT name FROM pragma_table_xinfo(?, 'main')", (table,))]
-    if not set(names).isdisjoint(FREE_TEXT):
-        columns = (f"masked('{name}', {name}) AS {name}" if name in FREE_TEXT else _quoted(name) for name in names)
+    covered = {name: f"masked('{name}', {name})" for name in FREE_TEXT if name in names}
+    covered |= {name: "NULL" for name in names if (table, name) in PIECES}
+    if covered:
+        columns = (f"{covered[name]} AS {name}" if name in covered else _quoted(name) for name in names)
         db.execute(f"CREATE TEMP VIEW {_quoted(table)} AS SELECT {', '.join(columns)} FROM main.{_quoted(table)}")
 
 

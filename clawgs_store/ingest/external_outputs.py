@@ -5,6 +5,8 @@ from contextlib import suppress
 from clawgs_store.archive import chunks
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
+from clawgs_store.ingest import index
+from clawgs_store.ingest.names import names_in
 from clawgs_store.ingest.rows import text_row
 
 # Of a larger output, this much is searchable and the rest is in the archive.
@@ -28,4 +30,5 @@ def fill(db: Store, file_name: str) -> None:
         with suppress(DamagedArchive):  # The event keeps the agent's own preview, and `doctor` names the file.
             row = text_row(entry_id, chunks.read(db, file_id, 0, LARGEST_OUTPUT).decode("utf-8-sig", "replace"))
             db.execute("UPDATE texts SET text = ?, spaced = ? WHERE id = ?", (row.text, row.spaced or None, entry_id))
+            index.add_names(db, names_in([row.text]))
             db.execute("UPDATE entries SET text_length = ? WHERE id = ?", (len(row.text), entry_id))

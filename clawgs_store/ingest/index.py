@@ -1,23 +1,49 @@
-"""Keeping the search index equal to the view `searchable_texts`.
+"""Keeping what search reads equal to the text: `events_fts`, `messages_fts`, `turns` and `names`.
 
-A transcript's entries up to `indexed_until` have been through the index. Triggers follow a change to one of those.
+A transcript's entries up to `indexed_until` have been through the indexes. Triggers follow a change to one of those.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from clawgs_store.utils.event_ids import SAID, WEIGHT_MASK, id_range
+
+# Each full-text index of entries, with the view that it holds and the columns.
+_INDEXES = (("events_fts", "searchable_texts", "text"), ("messages_fts", "searchable_messages", "text, name_parts"))
+
+# The range of each transcript's entries that no turn has counted yet: the new ones, or all after `remove_turns`.
+_UNCOUNTED = """
+SELECT first_id, iif(EXISTS (SELECT 1 FROM turns WHERE id = first_id), indexed_until + 1, first_id), last_id
+FROM json_each(?) AS grown CROSS JOIN transcripts AS t ON t.id = grown.value
+WHERE EXISTS (SELECT 1 FROM entries WHERE id BETWEEN first_id AND last_id)
+"""
+_ADD_TURNS = """
+INSERT OR IGNORE INTO turns (id) SELECT ?1 UNION ALL SELECT id FROM entries
+WHERE id BETWEEN ?2 AND ?3 AND (event_type IN ('user_message', 'command') OR subtype = 'brief')
+"""
+_LENGTHEN_TURNS = f"""
+UPDATE turns SET length = length + said.added, digest = NULL FROM (
+    SELECT (SELECT max(id) FROM turns WHERE id BETWEEN ?1 AND e.id) AS turn, sum(text_length) AS added
+    FROM entries AS e WHERE e.id BETWEEN ?2 AND ?3 AND e.id & {WEIGHT_MASK} = {SAID} GROUP BY 1
+) AS said WHERE turns.id = said.turn
+"""
 
 
 def add_new_entries(db: sqlite3.Connection, transcript_ids: Iterable[int]) -> None:
     listed = (json.dumps(sorted(transcript_ids)),)
-    # One statement, in id order: FTS5 starts a new segment at each statement and at each step back.
-    db.execute(
-        """INSERT INTO events_fts (rowid, text)
-        SELECT s.id, s.text FROM json_each(?) AS grown
-        CROSS JOIN transcripts AS t ON t.id = grown.value
-        CROSS JOIN searchable_texts AS s ON s.id BETWEEN max(t.first_id, t.indexed_until + 1) AND t.last_id""",
-        listed,
-    )
+    for table, view, columns in _INDEXES:
+        # One statement, in id order: FTS5 starts a new segment at each statement and at each step back.
+        db.execute(
+            f"""INSERT INTO {table} (rowid, {columns})
+            SELECT s.id, {columns} FROM json_each(?) AS grown
+            CROSS JOIN transcripts AS t ON t.id = grown.value
+            CROSS JOIN {view} AS s ON s.id BETWEEN max(t.first_id, t.indexed_until + 1) AND t.last_id""",
+            listed,
+        )
+    ranges = [tuple(row) for row in db.execute(_UNCOUNTED, listed)]
+    db.executemany(_ADD_TURNS, ranges)
+    db.executemany(_LENGTHEN_TURNS, ranges)
     db.execute(
         """UPDATE transcripts
         SET indexed_until = coalesce((SELECT max(id) FROM entries WHERE id BETWEEN first_id AND last_id), 0)
@@ -26,21 +52,44 @@ def add_new_entries(db: sqlite3.Connection, transcript_ids: Iterable[int]) -> No
     )
 
 
+def add_names(db: sqlite3.Connection, names: Collection[str]) -> None:
+    """Add camelCase names. One stays until the next `wipe`, even if its text goes."""
+    if names:
+        db.execute("INSERT OR IGNORE INTO names (name) SELECT value FROM json_each(?)", (json.dumps(sorted(names)),))
+
+
+def remove_turns(db: sqlite3.Connection, transcript_id: int) -> None:
+    """Remove a transcript's turns, which the next `add_new_entries` finds anew."""
+    db.execute("DELETE FROM turns WHERE id BETWEEN ? AND ?", id_range(transcript_id))
+
+
 def remove_transcript(db: sqlite3.Connection, transcript_id: int) -> None:
-    db.execute(
-        """INSERT INTO events_fts (events_fts, rowid, text)
-        SELECT 'delete', s.id, s.text FROM transcripts AS t
-        CROSS JOIN searchable_texts AS s ON s.id BETWEEN t.first_id AND t.indexed_until WHERE t.id = ?""",
-        (transcript_id,),
-    )
+    for table, view, columns in _INDEXES:
+        db.execute(
+            f"""INSERT INTO {table} ({table}, rowid, {columns})
+            SELECT 'delete', s.id, {columns} FROM transcripts AS t
+            CROSS JOIN {view} AS s ON s.id BETWEEN t.first_id AND t.indexed_until WHERE t.id = ?""",
+            (transcript_id,),
+        )
+    remove_turns(db, transcript_id)
     db.execute("UPDATE transcripts SET indexed_until = 0 WHERE id = ?", (transcript_id,))
 
 
 def clear(db: sqlite3.Connection) -> None:
-    db.execute("INSERT INTO events_fts (events_fts) VALUES ('delete-all')")
+    """Empty the indexes. Vectors stay, since they are found again by their content."""
+    # The trigger on `names` takes each name out of its index, which fails if that is damaged.
+    db.execute("INSERT INTO names_fts (names_fts) VALUES ('rebuild')")
+    db.execute("DELETE FROM names")
+    for table in ("events_fts", "messages_fts", "names_fts"):
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
+    db.execute("DELETE FROM turns")
     db.execute("UPDATE transcripts SET indexed_until = 0")
 
 
 def wipe(db: sqlite3.Connection) -> None:
-    """Rewrite the index, so that no word of a removed text is left in it."""
-    db.execute("INSERT INTO events_fts (events_fts) VALUES ('optimize')")
+    """Rewrite the indexes, so that no word, name or vector of a removed text is left in them."""
+    for table, _, _ in _INDEXES:
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    db.execute("""DELETE FROM names WHERE NOT EXISTS (SELECT 1 FROM events_fts('"' || name || '"'))""")
+    db.execute("INSERT INTO names_fts (names_fts) VALUES ('rebuild')")
+    db.execute("DELETE FROM vectors WHERE digest IN unused_vectors")

@@ -10,8 +10,10 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from clawgs_store.facts import About, Call, Facts, Response, Tokens
+from clawgs_store.ingest.names import name_parts, names_in
 from clawgs_store.ingest.projects import remote_name
-from clawgs_store.search.searchable import cleaned, spaced
+from clawgs_store.ingest.searchable import cleaned, spaced
+from clawgs_store.utils.event_ids import SAID, WEIGHT_MASK
 
 # A count beyond any real response, and low enough that no sum overflows.
 MAX_TOKENS = 2**36
@@ -37,6 +39,7 @@ class Text(Struct, gc=False):
     id: int
     spaced: str
     text: str
+    name_parts: str
 
 
 class CallRow(Struct, gc=False):
@@ -95,6 +98,7 @@ class Rows(Struct):
     entries: list[Entry] = []
     texts: list[Text] = []
     revised_texts: list[Text] = []
+    names: list[str] = []
     calls: list[CallRow] = []
     edits: list[Edit] = []
     undone_edits: list[int] = []
@@ -108,8 +112,8 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
     if snapshot_only:
         return rows
     for event in facts.events:
-        text = cleaned(event.text)
-        rows.texts.append(Text(event.number, spaced(text) or "", text))
+        rows.texts.append(text_row(event.number, event.text))
+        text = rows.texts[-1].text
         rows.entries.append(
             Entry(
                 event.number,
@@ -125,6 +129,7 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
             )
         )
     rows.revised_texts = [text_row(number, text) for number, text in facts.revised.items()]
+    rows.names = names_in(row.text for row in rows.texts + rows.revised_texts)
     for call in facts.calls.values():
         _add_call(rows, call)
     rows.responses = [_response_row(response) for response in _one_for_each_key(facts.responses)]
@@ -133,7 +138,7 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
 
 def text_row(number: int, text: str) -> Text:
     text = cleaned(text)
-    return Text(number, spaced(text) or "", text)
+    return Text(number, spaced(text) or "", text, name_parts(text) if number & WEIGHT_MASK == SAID else "")
 
 
 def text_hash(text: str) -> int:

@@ -47,6 +47,7 @@ _VALUES = {
     "call": "?1 + nullif(?, 0)",
     "subtype": "nullif(?, '')",
     "spaced": "nullif(?, '')",
+    "name_parts": "nullif(?, '')",
 }
 
 

@@ -70,6 +70,7 @@ class Writer:
         self.changed_transcripts: set[int] = set()
         self.changed_sessions: set[str] = set()
         self.changed_folders: set[str] = set()
+        self.names: set[str] = set()
         self.duplicates = Duplicates(self.db)
 
     def write(self, batch: Batch) -> bool:
@@ -155,6 +156,7 @@ class Writer:
             self.duplicates.note_rows(held["id"])
         transcript_id = transcripts.save(db, held, file_id, file, named_session, about)
         tables.insert(db, transcript_id, rows, is_again)
+        self.names.update(rows.names)
         if about.cwd:
             self.changed_sessions.update(projects.note_place(db, about.cwd, about.remote))
         if about.folder:
@@ -213,6 +215,7 @@ class Writer:
             db.execute(
                 "UPDATE entries SET removed = 0 WHERE id BETWEEN ? AND ? AND removed", id_range(transcript["id"])
             )
+            index.remove_turns(db, transcript["id"])
             transcripts.clear(db, transcript["id"])
         hinted = db.execute("SELECT name FROM cwd_hints WHERE file_id = ?", (file_id,))
         self.changed_folders.update(row[0] for row in hinted)
@@ -240,6 +243,7 @@ class Writer:
                 self.changed_sessions.update(cwd_hints.apply(db, transcript_id))
         sessions.refresh(db, self.changed_sessions | self.duplicates.flag(self.changed_sessions))
         index.add_new_entries(db, self.changed_transcripts)
+        index.add_names(db, self.names)
         self._reset()
 
     def _drop_superseded(self) -> None:

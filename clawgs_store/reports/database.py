@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlite_utils.db import Column, Database, Table
 
-from clawgs_store.search.searchable import spaced
+from clawgs_store.ingest.searchable import spaced
 
 # The columns that identify a row of each view that has them.
 KEYS = {

@@ -8,15 +8,7 @@ from functools import lru_cache, partial
 def register(db: sqlite3.Connection, regexp_seconds: float | None = None) -> None:
     """`regexp_seconds` is the longest that REGEXP may take over one value."""
     db.create_function("data", 1, lambda event_id: source_record(db, event_id))
-    db.create_function("search_words", 1, _search_words, deterministic=True)
     db.create_function("regexp", 2, partial(_regexp, regexp_seconds), deterministic=True)
-
-
-def _search_words(typed: object) -> str:
-    """`events_fts MATCH search_words(:words)` finds what `clawgs search` does in one event, and is never an error."""
-    from clawgs_store.search.words import match_expression
-
-    return match_expression("" if typed is None else str(typed))
 
 
 def _regexp(seconds: float | None, pattern: object, text: object) -> bool | None:

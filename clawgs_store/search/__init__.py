@@ -1,5 +1,11 @@
 """Search. Start at `engine`: `search` for sessions, `search_hits` for one row per hit, `find` within a session.
 
-`words` reads what was typed, `matches` gets the ids of the events, `ranking` orders their sessions from those ids
-alone, and `hits` reads and cuts the few texts that are shown.
+`finder` runs one search, in these steps:
+
+1. `words` reads what was typed, and `loosening` adds other spellings, with `english` and `dates`.
+2. `matches` decides which events match and how, from the ids that `lookup` gets out of the indexes.
+3. `scores` rates turns by BM25, and `vectors` adds their meaning if there is a `model`.
+4. `ranking` orders the sessions and their hits.
+
+Then `hits` reads the few events that are shown, and `snippets` cuts them. `ingest/index.py` keeps the indexes current.
 """

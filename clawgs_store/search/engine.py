@@ -6,34 +6,53 @@ An invalid regular expression or an overlong query raises `BadQuery`; nothing el
 
 import sqlite3
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
 from typing import Any, Literal, NamedTuple
 
 from clawgs_store.reports import conversation, listing
 from clawgs_store.reports.listing import Filters, Session
-from clawgs_store.search import hits, matches, ranking
-from clawgs_store.search.hits import SNIPPET_WIDTH, Hit
-from clawgs_store.search.ranking import Group
-from clawgs_store.search.words import Mode, Query
-from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WEIGHTS
+from clawgs_store.search import hits, matches
+from clawgs_store.search.finder import Finder
+from clawgs_store.search.hits import Hit
+from clawgs_store.search.lookup import Index
+from clawgs_store.search.loosening import loosen
+from clawgs_store.search.matches import Match
+from clawgs_store.search.ranking import EXACT, LOOSENED, TIERS, Group
+from clawgs_store.search.snippets import SNIPPET_WIDTH
+from clawgs_store.search.words import Mode, Query, Term
+from clawgs_store.utils.event_ids import ID_BITS
 
 Order = Literal["rank", "date"]
 
-# This many of the best sessions are ranked again, on the length and the author of their best match.
-SECOND_LOOK = 30
-FOCUS_POINTS = 1.5
-# Beyond this many sessions with all the words together, the others are sought only when a page reaches them.
-ENOUGH_SESSIONS = 500
 # Counting by type and tool reads a row for each match.
 MOST_FOR_EVENT_COUNTS = 60_000
+SPELLINGS_NAMED = 6
+LEADING_SESSIONS = 20
+# What is said above the sessions of each tier.
+HEADINGS = (
+    None,
+    "As a part of a longer name",
+    "With the words in other forms",
+    "With all the words, but in different events",
+    "Closest matches",
+)
 
 
 class Found(NamedTuple):
     session: Session  # Its row of `sessions`. Matches in its subagents and reviews count as its own.
     hit_count: int  # 0 if only its title matches.
-    hits: list[Hit]  # The best few.
-    is_scattered: bool  # It has all the words, but in different events.
+    hits: list[Hit]  # The best few, the best first.
+    match: Match  # Its closest.
+    heading: str | None  # What sets it apart from closer matches. Sessions with one heading are listed together.
+    prompt: Hit | None  # Of the best hit's turn.
+    outcome: Hit | None  # The last thing that the agent said in that turn.
+
+    @property
+    def lines(self) -> list[Hit]:
+        """The best hit between its turn's prompt and outcome, then the other hits."""
+        turn = {hit.id: hit for hit in (self.prompt, *self.hits[:1], self.outcome) if hit}
+        return [*turn.values(), *(hit for hit in self.hits if hit.id not in turn)]
 
 
 class Results(NamedTuple):
@@ -43,7 +62,12 @@ class Results(NamedTuple):
     # With `counts`: (value, number), largest first, under 'agent' and 'project' (of sessions) and 'type' and 'tool'
     # (of hits; both are empty beyond MOST_FOR_EVENT_COUNTS).
     counts: dict[str, list[tuple[str, int]]]
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # What was loosened.
+
+
+class Rows(NamedTuple):
+    rows: Iterator[dict[str, Any]]
+    notes: list[str]
 
 
 def search(
@@ -58,17 +82,20 @@ def search(
     snippets: int | None = 2,
     width: int = SNIPPET_WIDTH,
     counts: bool = False,
+    asking: str | None = None,
 ) -> Results:
-    """A page of the sessions that match, each with its best `snippets` hits of about `width` characters."""
-    query = Query(words, mode)
-    groups = _ranked(db, query, filters, order, None if limit is None else offset + limit)
+    """Find a page of the sessions that match, each with its best `snippets` hits of about `width` characters.
+
+    The session that is `asking` comes last.
+    """
+    finder = Finder(db, words, mode, filters or Filters(), asking)
+    groups = _in_order(finder, order)
     shown = groups[offset:][:limit]
     sessions = listing.sessions_by_id(db, (group.session_id for group in shown))
-    found = []
-    for group in shown:
-        best = hits.best_hits(db, query, group, snippets, width)
-        found.append(Found(sessions[group.session_id], len(group.ids), best, group.is_scattered))
-    return Results(found, len(groups), sum(len(group.ids) for group in groups), _counts(db, groups) if counts else {})
+    found = [_found(finder, group, sessions[group.session_id], snippets, width) for group in shown]
+    notes = _notes(finder, [hit for each in found for hit in each.hits])
+    hit_count = sum(len(group.ids) for group in groups)
+    return Results(found, len(groups), hit_count, _counts(finder, hit_count) if counts else {}, notes)
 
 
 def search_hits(
@@ -79,82 +106,164 @@ def search_hits(
     mode: Mode = "words",
     order: Order = "rank",
     limit: int | None = 100,
-) -> Iterator[dict[str, Any]]:
-    """One row for each matching event, with its session's `agent`, `project` and `title`.
+    asking: str | None = None,
+) -> Rows:
+    """Find one row for each matching event, and one for each session that its title found.
 
-    By rank, what was said comes before tool input and so on, and within each of those the sessions take turns.
+    The sessions take turns, in the order that `search` gives them.
     """
-    query = Query(words, mode)
-    groups = _ranked(db, query, filters, order, limit)
-    for is_scattered in (False, True):
-        part = [group for group in groups if group.is_scattered == is_scattered]
-        ids = islice(_by_rank(db, part) if order == "rank" else _by_date(db, part), limit)
-        while batch := hits.read_hits(db, query, list(islice(ids, conversation.BATCH))):
-            sessions = listing.sessions_by_id(db, {hit.session_id for hit in batch})
-            limit = limit and limit - len(batch)
-            for hit in batch:
-                about = {name: sessions[hit.session_id][name] for name in ("agent", "project", "title")}
-                yield hit.as_row() | about | {"all_words": not is_scattered}
+    finder = Finder(db, words, mode, filters or Filters(), asking)
+    places = islice(_places(finder, order), limit)
+    batches = (_read(finder, batch) for batch in iter(lambda: list(islice(places, conversation.BATCH)), []))
+    first = next(batches, [])
+    rows = (row for _, row in chain(first, chain.from_iterable(batches)))
+    return Rows(rows, _notes(finder, [hit for hit, _ in first]))
+
+
+def hit_ids(db: sqlite3.Connection, words: str) -> list[int]:
+    """List the best hit of each leading session in order, then every other event that has all the words.
+
+    This is for a table, which cannot rank: there, every event with some of the words would bury the good ones.
+    """
+    finder = Finder(db, words, "words", Filters(), None)
+    best = [id for group in finder.groups[:LEADING_SESSIONS] for id in finder.ranker.hits(group)[:1]]
+    whole = (ids for group in finder.groups for match, ids in group.matches.items() if TIERS[match] <= LOOSENED)
+    return list(dict.fromkeys(chain(best, *whole)))
 
 
 def find(db: sqlite3.Connection, session_id: str, words: str, *, mode: Mode = "words") -> list[int]:
-    """The ids of the matching events of one session, without its subagents, in reading order.
+    """List the ids of one session's hits, without its subagents', in reading order.
 
-    `hits.read_hits(db, Query(words, mode), ids)` gives the snippets of those that are shown.
+    Words that no event of it has together are found apart only in the mode 'words'.
+    `hits.read_hits(db, interpret(db, words, mode), ids)` gives the snippets of those that are shown.
     """
-    query, matcher = Query(words, mode), matches.Matcher(db, Filters())
-    spans = conversation.spans_of(db, session_id)
-    return [id for first, _ in spans for id in matcher.matching(query, [first >> ID_BITS])]
+    groups = Finder(db, words, mode, Filters(session_id=session_id), None).groups
+    lists = (ids for group in groups for match, ids in group.matches.items() if mode == "words" or match != "scattered")
+    ids = sorted(set().union(*lists))
+    return [id for first, last in conversation.spans_of(db, session_id) for id in ids if first <= id <= last]
 
 
-def _ranked(
-    db: sqlite3.Connection, query: Query, filters: Filters | None, order: Order, wanted: int | None
-) -> list[Group]:
-    scope = ranking.Scope(db, filters or Filters())
-    groups = ranking.together(scope, query)
-    if wanted is None or len(groups) <= max(wanted, ENOUGH_SESSIONS):
-        groups += ranking.scattered(scope, query, groups)
-    groups.sort(key=Group.rank)
-    if order == "date":
-        return sorted(groups, key=lambda group: (not group.is_scattered, group.last_activity_at), reverse=True)
-    for group in groups[:SECOND_LOOK]:
-        group.score += FOCUS_POINTS * sum(best.focus for best in hits.candidates(db, group, 1)[:1])
-    groups[:SECOND_LOOK] = sorted(groups[:SECOND_LOOK], key=Group.rank)
-    return groups
+def interpret(db: sqlite3.Connection, words: str, mode: Mode = "words") -> Query:
+    """Read typed words as a search does, so that `snippets.marked` marks just what the search matched."""
+    query = Query(words, mode)
+    if query.mode == "words":
+        loosen(Index(db, query), query)
+    return query
 
 
-def _by_rank(db: sqlite3.Connection, groups: list[Group]) -> Iterator[int]:
-    def best_first(group: Group, weight: int) -> Iterator[int]:
-        best = [each.id for each in hits.candidates(db, group)]
-        yield from (id for id in dict.fromkeys([*best, *group.ids]) if id & WEIGHT_MASK == weight)
-
-    for weight in WEIGHTS:
-        turns = deque(best_first(group, weight) for group in groups if group.counts[weight])
-        while turns:
-            if id := next(session := turns.popleft(), None):
-                yield id
-                turns.append(session)
+def _in_order(finder: Finder, order: Order) -> list[Group]:
+    if order == "rank":
+        return finder.groups
+    # The latest of the weak matches would bury the good ones, so the tiers hold, for any number of words.
+    for group in finder.groups:
+        group.tier = TIERS[group.match]
+    latest_first = sorted(finder.groups, key=lambda group: group.last_activity_at, reverse=True)
+    return sorted(latest_first, key=lambda group: (group.is_asking, group.tier))
 
 
-def _by_date(db: sqlite3.Connection, groups: list[Group]) -> Iterator[int]:
+def _found(finder: Finder, group: Group, session: Session, snippets: int | None, width: int) -> Found:
+    db, query = finder.db, finder.query
+    ids = finder.ranker.all_hits(group) if snippets is None else finder.ranker.hits(group)[: snippets * 8]
+    best = hits.distinct_hits(db, query, ids, snippets, width)
+    turn = hits.turn_of(db, best[0].id) if best else hits.Turn(None, None)
+    read = {hit.id: hit for hit in best}
+    read |= {hit.id: hit for hit in hits.read_hits(db, query, [id for id in turn if id and id not in read], width)}
+    heading = "With other numbers or paths" if group.match == "similar" else HEADINGS[group.tier]
+    heading = "The session that is asking" if group.is_asking else heading
+    return Found(session, len(group.ids), best, group.match, heading, *(read.get(id or 0) for id in turn))
+
+
+# A hit, or with no id the title of its session.
+_Place = tuple[Group, int | None]
+
+
+def _places(finder: Finder, order: Order) -> Iterator[_Place]:
+    for _, section in groupby(_in_order(finder, order), lambda group: (group.is_asking, group.tier == EXACT)):
+        groups = list(section)
+        yield from _by_rank(finder, groups) if order == "rank" else _by_date(finder.db, groups)
+
+
+def _by_rank(finder: Finder, groups: list[Group]) -> Iterator[_Place]:
+    def places(group: Group, is_exact: bool) -> Iterator[_Place]:
+        if is_exact and group.match == "title":
+            yield group, None
+        for id in finder.ranker.all_hits(group):
+            if (finder.ranker.tiers[group.match_of(id)] == EXACT) == is_exact:
+                yield group, id
+
+    for is_exact in (True, False) if groups[0].tier == EXACT else (False,):
+        waiting = deque(places(group, is_exact) for group in groups)
+        while waiting:
+            if place := next(waiting[0], None):
+                yield place
+                waiting.rotate(-1)
+            else:
+                waiting.popleft()
+
+
+def _by_date(db: sqlite3.Connection, groups: list[Group]) -> Iterator[_Place]:
     """The groups come latest first, so a hit can go out once it is later than the next group's last activity."""
-    waiting: list[tuple[str, int]] = []
-    for group in groups:
-        while waiting and waiting[-1][0] > group.last_activity_at:
-            yield waiting.pop()[1]
-        waiting = sorted(waiting + matches.times_of(db, group.ids))
-    yield from (id for _, id in reversed(waiting))
+    for _, tier in groupby(groups, lambda group: group.tier):
+        waiting: list[tuple[str, int, Group]] = []
+        for group in tier:
+            while waiting and waiting[-1][0] > group.last_activity_at:
+                _, id, owner = waiting.pop()
+                yield owner, id or None
+            times = matches.times_of(db, group.ids) or [(group.last_activity_at, 0)]
+            waiting = sorted(waiting + [(*time, group) for time in times], key=lambda each: each[:2])
+        yield from ((owner, id or None) for _, id, owner in reversed(waiting))
 
 
-def _counts(db: sqlite3.Connection, groups: list[Group]) -> dict[str, list[tuple[str, int]]]:
-    counts: dict[str, Counter[Any]] = {
-        "agent": Counter(group.transcripts[0].agent for group in groups),
-        "project": Counter(group.transcripts[0].project for group in groups),
-        "type": Counter(),
-        "tool": Counter(),
-    }
-    if sum(len(group.ids) for group in groups) <= MOST_FOR_EVENT_COUNTS:
-        for event_type, tool, number in matches.kinds_of(db, [id for group in groups for id in group.ids]):
+def _read(finder: Finder, places: list[_Place]) -> list[tuple[Hit, dict[str, Any]]]:
+    """Read the rows of some places. That of a title is its session's first event, with the title as its snippet."""
+    db, query = finder.db, finder.query
+    ids = [id or hits.first_event(db, group.session_id) for group, id in places]
+    read = {hit.id: hit for hit in hits.read_hits(db, query, ids)}
+    sessions = listing.sessions_by_id(db, {hit.session_id for hit in read.values()})
+    rows = []
+    for (group, own_id), id in zip(places, ids, strict=True):
+        if hit := read.get(id):
+            match = group.match_of(id) if own_id else "title"
+            row = hit.as_row() | {name: sessions[hit.session_id][name] for name in ("agent", "project", "title")}
+            row |= hits.turn_summaries(db, id) | {"match": match, "all_words": TIERS[match] <= LOOSENED}
+            rows.append((hit, row if own_id else row | {"snippet": row["title"]}))
+    return rows
+
+
+def _notes(finder: Finder, shown: Iterable[Hit]) -> list[str]:
+    """Say what was loosened. Only spellings that are on the page are named, so no filter is seen past."""
+    query, notes = finder.query, list(finder.notes)
+    if query.mode != "words":
+        return []
+    marks = {text.lower(): text for hit in shown for text, is_match in hit.pieces if is_match}
+    typed = set(query.phrase.tokens) if query.terms else set()
+    others = {mark: text for mark, text in marks.items() if not typed.issuperset(Term(mark).tokens)}
+    for term in finder.loosened.corrected:
+        if meant := [others.pop(each.text) for each in query.keywords[term] if each.text in others]:
+            notes.append(f"Nothing has {term.text!r}, so this looked for {' and '.join(map(repr, meant))}.")
+    if finder.loosened.absent and len(query.terms) > 1:
+        notes.append(
+            f"Nothing has {' or '.join(repr(term.text) for term in finder.loosened.absent[:SPELLINGS_NAMED])}."
+        )
+    if others:
+        notes.append(f"Also matched: {', '.join(islice(others.values(), SPELLINGS_NAMED))}.")
+    return notes
+
+
+def _counts(finder: Finder, hit_count: int) -> dict[str, list[tuple[str, int]]]:
+    counts: dict[str, Counter[Any]] = {name: Counter() for name in ("agent", "project", "type", "tool")}
+    for group in finder.groups:
+        matched = group.transcripts
+        if len(matched) > 1:
+            # A subagent may have worked in another project, and the filter goes by its own.
+            with_hits = {id >> ID_BITS for id in group.ids}
+            matched = [each for each in matched if each.id in with_hits or (each.title and "title" in group.matches)]
+        counts["agent"].update({each.agent for each in matched})
+        counts["project"].update({each.project for each in matched})
+    if hit_count <= MOST_FOR_EVENT_COUNTS:
+        for event_type, tool, number in matches.kinds_of(
+            finder.db, (id for group in finder.groups for id in group.ids)
+        ):
             counts["type"][event_type] += number
             counts["tool"][tool] += number
     return {name: [pair for pair in counter.most_common() if pair[0]] for name, counter in counts.items()}

@@ -1,16 +1,22 @@
-"""What a person typed, as an index query and as a pattern that finds the same places in a text."""
+"""Reading what a person typed, and finding the places in a text that the index would match."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.search.searchable import spaced
+from clawgs_store.ingest.names import is_hump
+from clawgs_store.ingest.searchable import SEPARATOR, spaced
 
-Mode = Literal["words", "substring", "regex"]
+# 'words' forgives, and 'exact' wants each word as it was typed. The other two scan the text.
+Mode = Literal["words", "exact", "substring", "regex"]
+Span = tuple[int, int]
 
 LONGEST_QUERY = 2000
+# Up to this many terms, an event that has them all comes before any that does not.
+FEW_WORDS = 3
 # The index splits text at everything but letters and digits.
 _LETTER = r"[^\W_]"
 _TERM = r'"([^"]*)"(\*?)|([^\s"]+)'
@@ -26,32 +32,45 @@ class Term(NamedTuple):
     """A word or a phrase. `foo-bar` is the phrase "foo bar", and a Chinese word is a phrase of characters."""
 
     text: str
-    is_prefix: bool
+    is_prefix: bool = False
+    is_quoted: bool = False
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it was typed with quotes or a star, and so must be there as it is."""
+        return self.is_quoted or self.is_prefix
 
     @property
     def expression(self) -> str:
         return f'"{self.text}"' + "*" * self.is_prefix
 
     @property
-    def pattern(self) -> str:
-        first, *rest = re.findall(f"{_LETTER}+", folded(self.text)) or [re.escape(self.text)]
-        # The literal comes first, and the test of what precedes it second, so that `re` can skip ahead.
-        ending = f"{_LETTER}*" if self.is_prefix else f"(?!{_LETTER})"
-        return r"[\W_]+".join([f"{first}(?<!{_LETTER}{first})", *rest]) + ending
+    def tokens(self) -> list[str]:
+        return re.findall(f"{_LETTER}+", folded(self.text))
+
+    @property
+    def literal(self) -> str | None:
+        """The term as typed, if it has a sign that the index drops and that changes its meaning: `C++`, `#227`."""
+        match = re.fullmatch(r"\(?([a-zA-Z]+\+\+|[a-zA-Z]#|#\d+)[).,:;?!]*", self.text)
+        return match[1].lower() if match else None
 
 
 def terms_of(typed: str) -> list[Term]:
-    """Nothing is an error: a quote without its pair is ignored, and so is a word with no letter or digit."""
+    """Split what was typed into terms. A quote without its pair is ignored, and so is a word of punctuation alone."""
     text = re.sub("[“”]", '"', _storable(typed))
     terms = [
-        Term(spaced(phrase or word) or phrase or word, bool(star) or word.endswith("*"))
+        Term(spaced(phrase or word) or phrase or word, bool(star) or word.endswith("*"), bool(phrase))
         for phrase, star, word in re.findall(_TERM, text)
     ]
-    return list(dict.fromkeys(term for term in terms if re.search(_LETTER, term.text)))
+    return [term for term in terms if re.search(_LETTER, term.text)]
+
+
+def phrase_of(terms: Sequence[Term]) -> Term:
+    return Term(" ".join(term.text for term in terms), terms[-1].is_prefix)
 
 
 def match_expression(typed: str) -> str:
-    """An FTS5 query for the events that hold all the typed words. With no words, it matches nothing."""
+    """Make an FTS5 query for the events that hold all the typed words. With no words, it matches nothing."""
     return " ".join(term.expression for term in terms_of(typed)) or '""'
 
 
@@ -60,29 +79,86 @@ def _storable(typed: str) -> str:
 
 
 class Query:
+    """What was typed. `loosening.loosen` adds the other spellings that the store has."""
+
     def __init__(self, typed: str, mode: Mode = "words") -> None:
         if len(typed) > LONGEST_QUERY:
             raise BadQuery(f"a search can be at most {LONGEST_QUERY:,} characters long.")
         self.text, self.mode = _storable(typed), mode
-        self.terms = terms_of(typed) if mode == "words" else []
-        if mode == "words":
-            self.patterns = [re.compile(term.pattern) for term in self.terms]
-        else:
-            source = self.text if mode == "regex" else re.escape(self.text)
-            self.patterns = [compiled(source, re.IGNORECASE | re.MULTILINE)] if typed else []
+        self.typed_terms = terms_of(typed) if mode in ("words", "exact") else []
+        self.terms = list(dict.fromkeys(self.typed_terms))
+        if mode == "words" and not self.terms and self.text.strip(' \t\n"“”*'):
+            # Punctuation alone, such as `=>`, is not in the index.
+            self.text, self.mode = self.text.strip().strip('"“”'), "substring"
+        source = self.text if mode == "regex" else re.escape(self.text)
+        is_scan = self.mode in ("substring", "regex") and typed
+        self.pattern = compiled(source, re.IGNORECASE | re.MULTILINE) if is_scan else None
+        self._longest_token = max((token for term in self.terms for token in term.tokens), key=len, default="")
+        # The terms that say what is sought, each with what may stand in for it.
+        self.keywords: dict[Term, list[Term]] = {term: [] for term in self.terms}
+        # Of a pasted message: the stretches between its numbers and paths.
+        self.stretches: list[Term] = []
 
     @property
-    def as_phrase(self) -> Term:
-        return Term(" ".join(term.text for term in self.terms), self.terms[-1].is_prefix)
+    def phrase(self) -> Term:
+        return phrase_of(self.typed_terms)
 
-    def places(self, text: str) -> list[Iterator[re.Match[str]]]:
-        """For each term, where it is in a text. In the mode 'words' the text must be spaced as the index's is."""
-        text = folded(text) if self.mode == "words" else text
-        return [pattern.finditer(text) for pattern in self.patterns]
+    @property
+    def is_few(self) -> bool:
+        return len(self.terms) <= FEW_WORDS
+
+    def places(self, text: str) -> list[Iterator[Span]]:
+        """Find where each keyword is in a text, or where the whole phrase is if the text has that.
+
+        Unless this is a scan, the text must be `prepared`.
+        """
+        if self.pattern:
+            return [(match.span() for match in self.pattern.finditer(text))]
+        plain = folded(text)
+        for wholes in ([self.phrase] if len(self.terms) > 1 else [], self.stretches):
+            if wholes and all(any(self._spans(whole, text, plain)) for whole in wholes):
+                return [self._spans(whole, text, plain) for whole in wholes]
+        return [
+            chain.from_iterable(self._spans(form, text, plain) for form in (term, *others))
+            for term, others in self.keywords.items()
+        ]
 
     def is_in(self, text: str) -> bool:
-        text = folded(spaced(text) or text) if self.mode == "words" else text
-        return bool(self.patterns) and all(pattern.search(text) for pattern in self.patterns)
+        """Tell whether a text has all the terms as they were typed."""
+        if not self.terms:
+            return bool(self.pattern and self.pattern.search(text))
+        if self._longest_token not in folded(text):
+            return False
+        text = prepared(text)
+        return all(any(self._spans(term, text, folded(text), in_names=False)) for term in self.terms)
+
+    def _spans(self, term: Term, text: str, plain: str, in_names: bool = True) -> Iterator[Span]:
+        """Find a term as whole words, or as whole parts of a camelCase name."""
+        in_names = in_names and self.mode == "words" and not term.is_fixed
+        first, source = _pattern(term, self.mode == "words")
+        start = plain.find(first)
+        while start >= 0:
+            # Most terms are one word, and compiling a pattern for each would take longer than the search.
+            match = re.compile(source).match(plain, start) if source else None
+            end = match.end() if match else start + len(first)
+            if (match or not source) and _is_edge(text, start, in_names) and _is_edge(text, end, in_names):
+                yield start, end
+            start = plain.find(first, start + 1)
+
+
+@lru_cache(1024)
+def _pattern(term: Term, keeps_signs: bool) -> tuple[str, str | None]:
+    """Give the text that a term's matches start with, and a pattern for all of one if there is more to it."""
+    tokens = Term(prepared(term.text.replace(SEPARATOR, ""))).tokens or [term.text]
+    tokens = [term.literal] if keeps_signs and term.literal else tokens
+    if len(tokens) == 1 and not term.is_prefix:
+        return tokens[0], None
+    return tokens[0], r"[\W_]+".join(map(re.escape, tokens)) + f"{_LETTER}*" * term.is_prefix
+
+
+def _is_edge(text: str, place: int, in_names: bool) -> bool:
+    is_inside = 0 < place < len(text) and text[place - 1 : place + 1].isalnum()
+    return not is_inside or (in_names and is_hump(text, place))
 
 
 def required_text(typed: str, mode: Mode) -> str:
@@ -113,6 +189,16 @@ def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
         return re.compile(pattern, flags)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadQuery(f"{pattern!r} is not a regular expression: {error}.") from None
+
+
+def prepared(text: str) -> str:
+    """Compose a text's accents and space it as the index's is, so that `Query.places` finds what the index did."""
+    if text.isascii():
+        return text
+    import unicodedata
+
+    text = unicodedata.normalize("NFC", text)
+    return spaced(text) or text
 
 
 def folded(text: str) -> str:

@@ -14,8 +14,9 @@ from watchdog.observers.api import ObservedWatch
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import explained
-from clawgs_store.errors import StoreError
+from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest.catch_up import Progress, Report, catch_up
+from clawgs_store.search import vectors
 from clawgs_store.service.vouching import Requests
 from clawgs_store.sources import roots
 from clawgs_store.sources.files import Stamp, stamp_of
@@ -27,6 +28,8 @@ DEBOUNCE_SECONDS = 0.1
 # Files that changed lately are polled this often: macOS sends no events for a file that its writer keeps open.
 POLL_SECONDS = 1.0
 RECENT_FILES = 64
+# In a quiet second. Each takes about 10 ms.
+TURNS_EMBEDDED = 5
 # Full scans take at most this share of a core, or ten times as much while some folder has no watch.
 SCAN_SHARE = 0.002
 SHORTEST_SCAN_INTERVAL, LONGEST_SCAN_INTERVAL = 5.0, 300.0
@@ -127,10 +130,21 @@ class Watcher:
             with explained(self.db.path):
                 self._round(hinted)
                 self.on_tick()
+                if not hinted:
+                    self._embed()
         except StoreError as error:
             self._unsure = None
             self._warn_once(f"{error} Trying again.")
             self._next_scan = time.monotonic() + SHORTEST_SCAN_INTERVAL
+
+    def _embed(self) -> None:
+        """Embed a few waiting turns, if search by meaning is on. A new line never waits for more than those."""
+        try:
+            vectors.embed_some(self.db, TURNS_EMBEDDED)
+        except StoreError:
+            raise
+        except ClawgsError as error:
+            self._warn_once(f"new turns are not embedded: {error}")
 
     def _round(self, hinted: set[str]) -> None:
         asked, self._asked = self._asked, set()

@@ -12,8 +12,10 @@ from clawgs_store.errors import ClawgsError, UnknownEvent
 from clawgs_store.history import History
 from clawgs_store.reports import functions
 from clawgs_store.reports.session_ids import UnknownSession
+from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import printable
 from clawgs_store.web.pages import home, search, session, usage
+from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit
 
@@ -37,6 +39,7 @@ REGEXP_SECONDS = 1
 @hookimpl  # type: ignore[untyped-decorator]
 def prepare_connection(conn: sqlite3.Connection) -> None:
     functions.register(conn, REGEXP_SECONDS)
+    search_functions.register(conn)
 
 
 @hookimpl  # type: ignore[untyped-decorator]

@@ -9,7 +9,7 @@ from transcripts import Claude, Codex, Pi, append, as_bytes, history_line
 
 
 def table_sizes(machine):
-    tables = machine.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'events_fts%'")
+    tables = machine.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*_fts*'")
     return {table: machine.column(f"SELECT count(*) FROM {table}") for table in tables}
 
 

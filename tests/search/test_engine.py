@@ -3,7 +3,7 @@
 import pytest
 
 from clawgs_store.reports.listing import Filters
-from clawgs_store.search import engine, matches
+from clawgs_store.search import lookup, ranking
 from clawgs_store.search.engine import find, search, search_hits
 from clawgs_store.search.words import BadQuery
 from transcripts import Claude, Codex, session_id
@@ -27,8 +27,16 @@ def test_what_was_said_outranks_work_then_output_then_injected_text_and_reviews(
         output.run("ls", f"walrus {number}")
     db = store(review, injected, output, opened(2).think("walrus"), opened(1).say("one walrus " + "and more " * 500))
     assert numbers(db, "walrus") == [1, 2, 3, 4, 5]
-    types = [row["event_type"] for row in search_hits(db, "walrus")]
-    assert types[:33] == ["assistant_message", "thinking", *["tool_result"] * 30, "system"]
+    types = [row["event_type"] for row in search_hits(db, "walrus").rows]
+    assert types[:7] == [
+        "assistant_message",
+        "thinking",
+        "tool_result",
+        "system",
+        "assistant_message",
+        "tool_result",
+        "system",
+    ]
 
 
 def test_words_typed_in_a_rejection_are_the_persons(store):
@@ -69,11 +77,11 @@ def test_sessions_with_the_words_apart_come_after_and_show_each_word(store):
     apart = opened(1).user("the cart").say("a cart again").run("ls", "tax.py")
     db = store(apart, opened(2).run("ls", "cart tax"), opened(3).say("cart only"))
     together, scattered = search(db, "cart tax").sessions
-    assert (together.is_scattered, together.session["session_id"]) == (False, session_id(2))
-    assert (scattered.is_scattered, scattered.hit_count) == (True, 3)
+    assert (together.match, together.session["session_id"]) == ("phrase", session_id(2))
+    assert (scattered.match, scattered.hit_count) == ("scattered", 3)
     assert [hit.snippet for hit in scattered.hits] == ["tax.py", "the cart"]
-    assert [row["all_words"] for row in search_hits(db, "cart tax")] == [True, False, False, False]
-    assert len(list(search_hits(db, "cart tax", limit=1))) == 1
+    assert [row["all_words"] for row in search_hits(db, "cart tax").rows] == [True, False, False, False]
+    assert len(list(search_hits(db, "cart tax", limit=1).rows)) == 1
 
 
 def test_a_subagents_hits_count_toward_its_parent(store):
@@ -94,7 +102,7 @@ def test_two_snippets_never_read_the_same(store):
 def test_copied_history_is_found_once(store, mode, has_parent):
     parent = opened(1).say("walrus")
     db = store(parent.fork(2).user("go on"), *[parent] * has_parent)
-    rows = search_hits(db, "walrus", mode=mode)
+    rows = search_hits(db, "walrus", mode=mode).rows
     assert [row["session_id"] for row in rows] == [session_id(1 if has_parent else 2)]
 
 
@@ -104,7 +112,7 @@ def test_filters(store, mode):
     db = store(long, Codex(2, cwd="/srv/blog", start="2026-03-04T09:00:00").user("hi").say("walrus codex"))
 
     def found(**filters):
-        return {row["snippet"].split()[1] for row in search_hits(db, "walrus", Filters(**filters), mode=mode)}
+        return {row["snippet"].split()[1] for row in search_hits(db, "walrus", Filters(**filters), mode=mode).rows}
 
     assert found() == {"early", "late", "codex"}
     assert found(agents=("codex",)) == found(project="blog") == found(session_id=session_id(2)) == {"codex"}
@@ -117,7 +125,7 @@ def test_filters(store, mode):
 
 def test_scans_find_parts_of_words_and_take_their_text_literally(store):
     db = store(opened(1).say("getCartTotal is 100% ÉTÉ a_b"), opened(2).say("1000 axb"))
-    assert numbers(db, "CartTot") == []
+    assert numbers(db, "artTot") == []
     for part in ("carttot", "100%", "a_b", "été"):
         assert numbers(db, part, mode="substring") == [1]
     assert search(db, r"cart\w+", mode="regex").sessions[0].hits[0].pieces[:2] == [("get", False), ("CartTotal", True)]
@@ -132,8 +140,7 @@ def test_chinese_is_found_beside_whole_words_and_shown_as_written(store):
 
 
 def test_pages_neither_repeat_nor_skip_a_session(store, monkeypatch):
-    monkeypatch.setattr(engine, "SECOND_LOOK", 3)
-    monkeypatch.setattr(engine, "ENOUGH_SESSIONS", 2)
+    monkeypatch.setattr(ranking, "SECOND_LOOK", 3)
     db = store(*(opened(n).say("cart tax " + "x " * 99 * n) for n in range(1, 7)), opened(7).say("cart").say("tax"))
     pages = [number for offset in range(0, 8, 2) for number in numbers(db, "cart tax", limit=2, offset=offset)]
     assert pages == numbers(db, "cart tax", limit=None) and len(pages) == 7
@@ -143,7 +150,7 @@ def test_order_by_date_interleaves_the_hits_of_overlapping_sessions(store):
     long = opened(1).say("walrus 1").wait(86400 * 3).say("walrus 3")
     db = store(long, opened(2, start="2026-03-03T09:00:00").say("walrus 2"))
     assert numbers(db, "walrus", order="date") == [1, 2]
-    assert [row["snippet"][-1] for row in search_hits(db, "walrus", order="date")] == ["3", "2", "1"]
+    assert [row["snippet"][-1] for row in search_hits(db, "walrus", order="date").rows] == ["3", "2", "1"]
 
 
 def test_counts_for_each_filter(store):
@@ -167,5 +174,5 @@ def test_a_long_list_of_matches_loses_none_where_it_is_cut(store, monkeypatch):
         row[0] for row in db.execute("SELECT id FROM events WHERE text = 'walrus' AND session_id = ?", [claude.id])
     ]
     for piece in range(12):
-        monkeypatch.setattr(matches, "PIECE", piece)
+        monkeypatch.setattr(lookup, "PIECE", piece)
         assert find(db, claude.id, "walrus") == sorted(expected)

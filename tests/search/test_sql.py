@@ -100,7 +100,8 @@ def test_connect_makes_no_store_of_a_mistyped_path(box):
 def test_the_librarys_search_gives_the_commands_rows(box):
     rows = clawgs_store.search("foo bar")
     assert len(rows) == 2 and rows == box.json("search", "foo", "bar", "--json", "--full")
-    assert clawgs_store.search("foo", tool="Bash", until=date(2026, 3, 2), session="0", agent=["claude"]) == rows[1:]
+    narrowed = clawgs_store.search("foo bar", tool="Bash", until=date(2026, 3, 2), session="0", agent=["claude"])
+    assert narrowed == rows[1:]
 
 
 @pytest.mark.parametrize("slip", [{"agent": "claud"}, {"type": ["prompt"]}, {"mode": "word"}, {"order": "best"}])

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clawgs_store.search.hits import marked, snippet
-from clawgs_store.search.searchable import spaced
+from clawgs_store.ingest.searchable import spaced
+from clawgs_store.search.snippets import marked, snippet
 from clawgs_store.search.words import BadQuery, Query, match_expression, required_text
 
 SYNTAX = [*"\"'*-+^:(){}.,_ \t\n\0“”\\%", "AND", "OR", "NOT", "NEAR", "text", "\udcff", "\u200b", "\u0301"]
@@ -44,7 +44,7 @@ def test_pasted_text_finds_itself(text):
 @settings(max_examples=300)
 @given(joined(st.sampled_from([*'"*- ', *WORDS]), 4), joined(st.sampled_from([*"  -_.", *WORDS]), 12))
 def test_the_highlighter_agrees_with_the_index(typed, text):
-    assert Query(typed).is_in(text) == is_indexed_match(typed, text)
+    assert Query(typed, "exact").is_in(text) == is_indexed_match(typed, text)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from clawgs_store.reports import conversation
 from clawgs_store.reports.conversation import Conversation
 from clawgs_store.reports.listing import Filters, list_sessions
+from clawgs_store.search import lookup, scores
 from clawgs_store.search.engine import find, search, search_hits
 from transcripts import Claude
 
@@ -26,7 +27,7 @@ def statements(db, work):
     work()
     db.set_trace_callback(None)
     # FTS5's own statements are reported as comments, or name its shadow tables.
-    return [sql for sql in ran if not sql.startswith("--") and "events_fts_" not in sql]
+    return [sql for sql in ran if not sql.startswith("--") and "'main'." not in sql]
 
 
 def steps(db, work):
@@ -45,7 +46,7 @@ def test_nothing_scans_a_table_of_events(store):
     def read_every_way():
         for filters in (None, narrow):
             assert search(db, "walrus tusk", filters, counts=True).sessions
-            assert list(search_hits(db, "walrus", filters, order="date"))
+            assert list(search_hits(db, "walrus", filters, order="date").rows)
             assert search(db, "alru", filters, mode="substring").sessions
         assert find(db, one.id, "walrus") and list_sessions(db, narrow).sessions
         assert Conversation(db, one.id).outline() and Conversation(db, one.id, "turns").page().events
@@ -55,7 +56,9 @@ def test_nothing_scans_a_table_of_events(store):
     assert [step for step in plans if re.match(rf"SCAN ({LARGE_TABLES})\b|.*AUTOMATIC", step)] == []
 
 
-def test_a_search_reads_the_index_alone_for_all_but_a_few_hits(store):
+def test_a_search_reads_the_index_alone_for_all_but_a_few_hits(store, monkeypatch):
+    monkeypatch.setattr(lookup, "CALLS_CHECKED", 10)
+    monkeypatch.setattr(scores, "MOST_EVENTS", 10)
     db = store(session(1, 20))
     few = steps(db, lambda: search(db, "walrus"))
     db = store(session(1, 520))

@@ -64,7 +64,7 @@ def store(tmp_path_factory):
 
 def test_every_table_view_and_public_column_is_described_or_hidden(store):
     with closing(sqlite3.connect(store)) as db:
-        query = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'events_fts_*'"
+        query = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB '*_fts_*'"
         assert {name for (name,) in db.execute(query)} == set(METADATA["tables"])
         for name, table in PUBLIC.items():
             assert {column[1] for column in db.execute(f"PRAGMA table_info({name})")} == set(table["columns"]), name

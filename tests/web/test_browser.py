@@ -24,7 +24,7 @@ def test_logging_in_leaves_no_token_in_the_address_or_within_reach_of_scripts(pa
 def test_a_search_and_its_hit_open_from_the_keyboard(page):
     page.keyboard.press("/")
     page.keyboard.type("AssertionError pelican\n")
-    expect(page.locator(".hit mark")).to_have_text(["AssertionError", "pelican"])
+    expect(page.locator(".hit mark")).to_have_text(["AssertionError: pelican"])
     page.wait_for_load_state()
     page.keyboard.press("j")
     page.keyboard.press("Enter")

@@ -49,7 +49,7 @@ def index(db: Store) -> Finding:
 
     The index cannot be copied alone: Apple's SQLite lets no statement write the tables behind it.
     """
-    names = db.execute("SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5%'").fetchall()
+    names = db.execute("SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5 (%'").fetchall()
     with closing(connect("")) as copy:
         db.backup(copy)
         try:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from clawgs_store.ingest.projects import place_of
+from clawgs_store.ingest.searchable import spaced
 from clawgs_store.reports.authorship.changes import Change, changes_in
 from clawgs_store.reports.authorship.shell_writes import changes_by
-from clawgs_store.search.searchable import spaced
 from clawgs_store.system.git import Repository
 from clawgs_store.utils.event_ids import WEIGHT_MASK, WORKED
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from clawgs_store.errors import UnknownEvent
 from clawgs_store.reports.conversation import Conversation, Event, Page, View, version
-from clawgs_store.search import hits
-from clawgs_store.search.words import Mode, Query
+from clawgs_store.search import engine, hits
+from clawgs_store.search.words import Mode
 from clawgs_store.web.steps import SAID_PREVIEW, WHOLE, step_id, steps_of
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit
@@ -98,18 +98,20 @@ def _asked_event(visit: Visit, conversation: Conversation) -> Event | None:
 
 
 def _find(visit: Visit, session_id: str, at: int | None) -> Finding | None:
-    """Find whole words if there are any, since the index has those, and otherwise any part of a word."""
+    """Find what a search would, and if that is nothing, any part of a word."""
     words = visit.args.get("find")
     if not words:
         return None
-    mode: Mode = "words"
-    ids = [] if visit.args.get("mode") == "substring" else visit.history.find(session_id, words)
-    if not ids:
+    mode: Mode = visit.choice("mode", ("words", "exact", "substring"), "words")
+    ids = visit.history.find(session_id, words, mode=mode)
+    if not ids and mode != "substring":
         mode = "substring"
         ids = visit.history.find(session_id, words, mode=mode)
     place = ids.index(at) if at in ids else 0 if ids and not at else -1
     near = ids[max(0, place - HITS_SHOWN // 4) :][:HITS_SHOWN]
-    return Finding(ids, place, hits.read_hits(visit.history.db, Query(words, mode), near, HIT_WIDTH))
+    return Finding(
+        ids, place, hits.read_hits(visit.history.db, engine.interpret(visit.history.db, words, mode), near, HIT_WIDTH)
+    )
 
 
 def _window(visit: Visit, conversation: Conversation, target: int | None) -> Page:

@@ -7,8 +7,12 @@ from clawgs_store.utils.text import ESCAPE_SEQUENCE
 # The tokenizer splits at it and it shows as nothing, so snippets read right in plain SQL too.
 SEPARATOR = "\u200b"
 CJK = "\u3040-\u30ff\u3131-\u318e\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
-# The first UTF-8 bytes of those characters. Looking for bytes is many times faster than a regular expression.
-_CJK_LEAD_BYTES = (*range(0xE3, 0xEE), 0xEF, 0xF0)
+# SQLite's tokenizer knows Unicode 6.1, and takes later emoji and the icons of terminal fonts for letters.
+_PICTURES = "\u23f4-\u23ff\ue000-\uf8ff\U0001f000-\U0001faff"
+# How those characters start in UTF-8. Looking for bytes is many times faster than a regular expression.
+_LEAD_BYTES = (*range(0xE3, 0xF1), b"\xe2\x8f")
+# A run of CJK, or a run of pictures that touches a word. The class comes first so that `re` can skip ahead.
+_TO_SPACE = rf"[{CJK}{_PICTURES}](?:(?<=[{CJK}])[{CJK}]*|(?<=[^\W_].)[{_PICTURES}]*|[{_PICTURES}]*(?=[^\W_]))"
 
 SHORTEST_BASE64 = 2048
 _PROBE = SHORTEST_BASE64 // 2
@@ -36,11 +40,12 @@ def _without_base64(run: re.Match[str]) -> str:
 
 
 def spaced(text: str) -> str | None:
-    """The text with each Chinese, Japanese or Korean character as a word of its own, or None if it has none.
+    """Set apart the characters that the tokenizer would glue to their neighbours, or return None if there are none.
 
-    Those scripts put no spaces between words, so a word is searched as a phrase of characters.
+    Chinese, Japanese and Korean put no spaces between words, so a word is searched as a phrase of characters.
+    An emoji is set apart from a word that it touches.
     """
-    if text.isascii() or not any(map(text.encode().__contains__, _CJK_LEAD_BYTES)):
+    if text.isascii() or not any(map(text.encode().__contains__, _LEAD_BYTES)):
         return None
-    result, runs = re.subn(f"[{CJK}]+", lambda run: SEPARATOR + SEPARATOR.join(run[0]) + SEPARATOR, text)
+    result, runs = re.subn(_TO_SPACE, lambda run: SEPARATOR + SEPARATOR.join(run[0]) + SEPARATOR, text)
     return result if runs else None

@@ -1,0 +1,24 @@
+"""Search as SQL functions. Most statements call neither, so each loads its modules when it is first called."""
+
+import json
+import sqlite3
+from functools import partial
+
+
+def register(db: sqlite3.Connection) -> None:
+    db.create_function("search_words", 1, _search_words, deterministic=True)
+    db.create_function("search_ids", 1, partial(_search_ids, db))
+
+
+def _search_words(typed: object) -> str:
+    """`events_fts MATCH search_words(:words)` finds what `search --exact` does in one event, and is no error."""
+    from clawgs_store.search.words import match_expression
+
+    return match_expression("" if typed is None else str(typed))
+
+
+def _search_ids(db: sqlite3.Connection, typed: object) -> str:
+    """`id IN (SELECT value FROM json_each(search_ids(:words)))` finds the events that `clawgs search` does."""
+    from clawgs_store.search.engine import hit_ids
+
+    return json.dumps(hit_ids(db, "" if typed is None else str(typed)))
