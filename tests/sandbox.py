@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import forks
@@ -60,8 +60,8 @@ class Sandbox:
 
     def stop_all(self):
         for process in self.processes:
-            process.kill()
-            process.wait()
+            with suppress(BrokenPipeError), process:
+                process.kill()
 
     def sql(self, query, *params):
         """Rows as plain SQLite gives them, with none of our code involved."""
