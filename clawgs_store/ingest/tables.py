@@ -177,6 +177,12 @@ def delete_entries(db: sqlite3.Connection, entry_ids: list[int]) -> None:
         db.execute(f"DELETE FROM {table} WHERE {column} IN {LIST}", (listed(entry_ids),))
 
 
+def delete_responses(db: sqlite3.Connection, entry_ids: list[int]) -> None:
+    """Remove the responses of these entries. Flagging them first takes them out of the sums."""
+    db.execute(f"UPDATE responses SET duplicate = 1 WHERE entry_id IN {LIST}", (listed(entry_ids),))
+    db.execute(f"DELETE FROM responses WHERE entry_id IN {LIST}", (listed(entry_ids),))
+
+
 def delete_orphans(db: sqlite3.Connection) -> None:
     """Remove the rows of transcripts that do not exist. Only damage or a person's own SQL leaves any."""
     for table, column in (ENTRIES | BY_ENTRY | SNAPSHOT | OTHERS).items():

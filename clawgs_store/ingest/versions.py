@@ -4,7 +4,7 @@ A record that a later version still has, edited or not, is read from there alone
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from clawgs_store.db.connection import Store
 
@@ -20,21 +20,39 @@ ORDER BY f.replaced_at IS NULL DESC, f.replaced_at DESC, f.id DESC
 """
 
 
-def superseded(db: Store, changed: Iterable[int]) -> Iterator[tuple[int, list[int], list[int]]]:
-    """Yield each earlier version of these transcripts, with its entries that a later one has and those that stay."""
-    changed = set(changed)
+class Overlap(NamedTuple):
+    """How an earlier version's entries stand to the later versions."""
+
+    transcript_id: int
+    superseded: list[int]  # Their records are in a later version.
+    renamed: list[int]  # Those of them whose records have other ids there, and were known by time and text.
+    has_others: bool
+
+
+def overlaps(db: Store, changed: set[int]) -> list[Overlap]:
+    """Compare each earlier version of these transcripts with the later ones."""
+    found = []
     lists = (db.execute(_VERSIONS, (transcript_id,)).fetchall() for transcript_id in changed)
-    for latest, *earlier in {found[0]["id"]: found for found in lists if len(found) > 1}.values():
+    for latest, *earlier in {versions[0]["id"]: versions for versions in lists if len(versions) > 1}.values():
         # Unless an earlier version is new itself, only the latest one's new entries can supersede anything.
         is_append = changed.isdisjoint(version["id"] for version in earlier)
-        later = {uid for _, uid in _entries(db, latest, latest["indexed_until"] if is_append else 0)}
+        later = _entries(db, latest, latest["indexed_until"] if is_append else 0)
+        uids: set[int] = set()
+        contents: set[tuple[str, int]] = set()
         for version in earlier:
-            entries = _entries(db, version)
-            gone = [entry_id for entry_id, uid in entries if uid in later]
-            yield version["id"], gone, [entry_id for entry_id, uid in entries if uid not in later]
-            later.update(uid for _, uid in entries)
+            uids.update(entry["uid"] for entry in later)
+            contents.update(_content(entry) for entry in later if entry["timestamp"])
+            later = entries = _entries(db, version)
+            same = [entry["id"] for entry in entries if entry["uid"] in uids]
+            renamed = [entry["id"] for entry in entries if entry["uid"] not in uids and _content(entry) in contents]
+            found.append(Overlap(version["id"], same + renamed, renamed, len(same) + len(renamed) < len(entries)))
+    return found
+
+
+def _content(entry: sqlite3.Row) -> tuple[str, int]:
+    return entry["timestamp"], entry["text_hash"]
 
 
 def _entries(db: Store, transcript: sqlite3.Row, after: int = 0) -> list[sqlite3.Row]:
     bounds = max(transcript["first_id"], after + 1), transcript["last_id"]
-    return db.execute("SELECT id, uid FROM entries WHERE id BETWEEN ? AND ?", bounds).fetchall()
+    return db.execute("SELECT id, uid, timestamp, text_hash FROM entries WHERE id BETWEEN ? AND ?", bounds).fetchall()

@@ -248,14 +248,15 @@ class Writer:
 
     def _drop_superseded(self) -> None:
         db = self.db
-        for transcript_id, superseded, staying in list(versions.superseded(db, self.changed_transcripts)):
+        for transcript_id, superseded, renamed, has_others in versions.overlaps(db, self.changed_transcripts):
             transcript = db.execute("SELECT * FROM transcripts WHERE id = ?", (transcript_id,)).fetchone()
-            if not staying:
+            if not has_others:
                 self._remove_transcript(transcript)
             elif superseded:
                 self._release(transcript)
                 index.remove_transcript(db, transcript_id)
                 tables.delete_entries(db, superseded)
+                tables.delete_responses(db, renamed)  # The others give way by their keys.
                 transcripts.place_earlier_version(db, transcript_id)
                 self.changed_transcripts.add(transcript_id)
 

@@ -151,7 +151,7 @@ def _is_broken(file: sqlite3.Row, before: sqlite3.Row) -> bool:
 
 def _needed_with(db: Store, file: sqlite3.Row) -> Iterator[sqlite3.Row]:
     query = "SELECT * FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL"
-    for name in AGENTS[file["agent"]].needed_to_resume(file["name"]):
+    for name in AGENTS[file["agent"]].needed_to_resume(file["name"]) if file["agent"] in AGENTS else ():
         yield from db.execute(query, (file["root_id"], name))
 
 

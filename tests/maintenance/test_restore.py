@@ -11,6 +11,7 @@ from clawgs_store.archive import chunks
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest import batches, intake
 from clawgs_store.maintenance.doctor import examine
+from clawgs_store.utils import jsonl
 from histories import tangled
 from transcripts import Claude, Codex, Gemini, Pi, append, as_bytes, history_line, session_id, write
 
@@ -278,10 +279,14 @@ def test_any_bytes_appended_in_any_pieces_come_back_the_same(machine, kind, data
         path = f"{session.folder}/{session.id}/subagents/agent-a.meta.json"
     there = machine()
     file = write(there.home / path, b"")
+    versions = []
     for piece in data.draw(damaged(sound)):
         append(file, piece)
         there.run("import")
-    expected = there.files()
+        versions.append(there.files())
+    # Of a document, the last version that was whole comes back.
+    whole = [files for files in versions if path.endswith(".json") and jsonl.is_json(files[path])]
+    expected = (whole or versions)[-1]
     [[owner]] = there.sql("SELECT session_id FROM transcripts WHERE named_session = ''")
     there.loses_its_files().run("restore", owner)
     assert there.files() == expected

@@ -205,11 +205,11 @@ def test_the_sums_stay_right_as_copies_arrive_in_pieces_and_files_are_rewritten(
             assert_sums_agree(box)
 
 
-def test_a_rewritten_file_leaves_none_of_its_old_usage(box):
+def test_a_rewritten_file_counts_what_it_kept_once_and_what_it_lost_too(box):
     spend(haiku(), "2026-03-02T10:00", "2026-03-03T10:00").save(box.home)
     take_in()
     spend(haiku(), "2026-03-02T10:01").save(box.home)
-    assert costs("day") == [("2026-03-02", 1)]
+    assert costs("day") == [("2026-03-02", 1), ("2026-03-03", 1)]
 
 
 def test_a_response_that_grows_into_another_tier_in_a_later_read_is_repriced(box):
