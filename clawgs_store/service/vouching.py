@@ -14,6 +14,7 @@ from watchdog.observers.api import BaseObserver
 
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import file_events, watchers
+from clawgs_store.system.folders import state_folder
 from clawgs_store.system.locks import locked
 
 DELIVERY_SECONDS = 0.05
@@ -34,6 +35,7 @@ class Requests:
             self._is_watched = False
             if file_events.ARE_COMPLETE:
                 with suppress(OSError):
+                    os.makedirs(state_folder(), 0o700, exist_ok=True)
                     os.makedirs(self._folder, 0o700, exist_ok=True)
                     self._observer.schedule(handler, self._folder, event_filter=[events.FileCreatedEvent])
                     self._is_watched = True

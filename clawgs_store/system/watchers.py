@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 
+from clawgs_store.system.folders import state_folder
 from clawgs_store.system.locks import locked
 from clawgs_store.system.program import RUNNING_CODE
 
@@ -43,7 +44,9 @@ def is_watched(store: str) -> bool:
 
 
 def requests_folder(store: str) -> str:
-    return os.path.realpath(store) + "-requests"
+    """Return where a store's watchers take requests. It is named for the file itself, which they hold open."""
+    stat = os.stat(store)
+    return os.path.join(state_folder(), "watchers", f"{stat.st_dev}-{stat.st_ino}")
 
 
 def ask(store: str) -> list[list[str]] | None:
@@ -51,8 +54,8 @@ def ask(store: str) -> list[list[str]] | None:
 
     Return None unless one on the same code has done so in time.
     """
-    folder = requests_folder(store)
     with suppress(OSError, ValueError):
+        folder = requests_folder(store)
         if not _is_locked(folder):
             return None
         path, deadline = os.path.join(folder, os.urandom(8).hex()), time.monotonic() + ANSWER_SECONDS
