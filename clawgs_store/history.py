@@ -186,12 +186,12 @@ class History:
         view = require_among("view", view, get_args(View))
         return Conversation(self.db, session_ids.resolve(self.db, session), view, copies)
 
-    def brief(self, session: str) -> Brief:
-        """Sum up a session for whoever takes it over. Its `as_markdown()` is under 2,000 tokens."""
+    def brief(self, session: str, *, tokens: int | None = None) -> Brief:
+        """Sum up a session for whoever takes it over. Its `as_markdown()` is under 2,000 tokens, or `tokens`."""
         from clawgs_store.reports.brief import read_brief
 
         with self.db.reading():
-            return read_brief(self.db, self.conversation(session).session)
+            return read_brief(self.db, self.conversation(session).session, tokens)
 
     def event(self, event_id: int) -> Event:
         """Get one event, or raise `UnknownEvent` if it is gone."""
@@ -299,14 +299,16 @@ class History:
 
         return StoreDatabase(self._for_queries(), execute_plugins=False)
 
-    def query(self, sql: str, params: Mapping[str, object] | None = None) -> user_sql.Answer:
+    def query(
+        self, sql: str, params: Mapping[str, object] | None = None, *, seconds: float | None = None
+    ) -> user_sql.Answer:
         """Run one read-only SQL statement, or the canned query of this name."""
         if sql.isidentifier() and not sql.isupper():
             from clawgs_store.reports import canned
 
             query = canned.named(sql)
             sql, params = query.sql, query.values(params or {})
-        return user_sql.run(self._for_queries(), sql, params or {})
+        return user_sql.run(self._for_queries(), sql, params or {}, seconds)
 
     @staticmethod
     def canned_queries() -> list[CannedQuery]:

@@ -114,7 +114,7 @@ def estimated_tokens(text: str) -> int:
     return len(_TOKEN.findall(text)) + len(text.encode(errors="replace")) - len(text)
 
 
-def read_brief(db: sqlite3.Connection, session: Session) -> Brief:
+def read_brief(db: sqlite3.Connection, session: Session, tokens: int | None = None) -> Brief:
     """Read a session's hand-over, with as much of each part as fits."""
     work = Work(db, session)
     prompts, decisions = _persons_part(db, session["session_id"])
@@ -143,7 +143,7 @@ def read_brief(db: sqlite3.Connection, session: Session) -> Brief:
     )
     for scale in SCALES:
         brief = _cut(whole, later, scale)
-        if estimated_tokens(brief.as_markdown()) <= TOKENS:
+        if estimated_tokens(brief.as_markdown()) <= (tokens or TOKENS):
             break
     return brief
 

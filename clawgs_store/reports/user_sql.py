@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from clawgs_store.utils.text import single_line
 _READ_ONLY = "`query` only reads: it cannot change the store or reach another file."
 _EXPLANATIONS = {
     "readonly database|too many attached|cannot modify .* view": _READ_ONLY,
+    "^interrupted$": "the statement took too long, and was stopped.",
     "one statement at a time": "give one statement at a time.",
     "no such table": "{}. The main ones are sessions, events, tool_calls, file_edits, commits and usage.",
     'near "\\.": syntax': "{}. There are no dot commands. `clawgs query 'PRAGMA table_list'` lists the tables.",
@@ -40,8 +42,11 @@ def open_for_queries(path: str) -> Store:
     return db
 
 
-def run(db: Store, sql: str, params: Mapping[str, object]) -> Answer:
-    """Run one statement, and close `db` when its rows end."""
+def run(db: Store, sql: str, params: Mapping[str, object], seconds: float | None = None) -> Answer:
+    """Run one statement, for `seconds` at most, and close `db` when its rows end."""
+    if seconds:
+        deadline = time.monotonic() + seconds
+        db.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
     lines = _columns_then_rows(db, sql, params)
     return Answer(list(next(lines)), lines)
 

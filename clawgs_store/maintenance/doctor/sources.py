@@ -19,10 +19,7 @@ from clawgs_store.utils.text import counted, megabytes
 
 _FULL_PATH = "roots.path || '/' || files.path"
 _FILES = "files JOIN roots ON roots.id = files.root_id"
-_ADD_ROOTS = (
-    "If your transcripts are elsewhere, run `clawgs import PATH`, or set the agent's own variable, "
-    "such as CLAUDE_CONFIG_DIR or CODEX_HOME."
-)
+_ADD_ROOTS = "If your transcripts are elsewhere, run `clawgs import PATH`, or set the variable that the agent uses."
 _UPGRADE = "The bytes are archived. Upgrade clawgs-store and run `clawgs rebuild`; if that does not help, report it."
 
 
