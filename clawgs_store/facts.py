@@ -74,6 +74,7 @@ class Call(Struct, omit_defaults=True):
     outcome: Outcome = "unknown"
     is_error: bool = False
     duration_ms: int | None = None
+    directory: str | None = None  # Where a command starts, if not in the session's own directory.
 
 
 class Tokens(Struct, gc=False):
@@ -102,7 +103,7 @@ class Commit(Struct):
     call: int
     sha: str
     subject: str
-    directory: str | None = None  # Where it was made, if the command named a directory.
+    directory: str | None = None  # Where it was made, if not in the session's own directory.
 
 
 class PullRequest(Struct):

@@ -85,7 +85,7 @@ class ConversationReader(Reader[RecordT, StateT]):
         name = name or "unknown"
         use = self.tools.use(name, arguments)
         self.action(name, "tool_use", use.detail, is_file_name=bool(use.paths))
-        call = self.call_event(call_id, name, use.kind, use.text, use.command, use.paths)
+        call = self.use_event(call_id, name, use)
         self.state.unbilled_event = call.number
         if use.kind == "question":
             self.set_waiting(first_question(arguments) or self.state.last_reply, "question")
@@ -94,18 +94,26 @@ class ConversationReader(Reader[RecordT, StateT]):
         return call
 
     def result(
-        self, call_id: str | None, output: str, outcome: Outcome = "ok", *, is_error: bool = False, reason: str = ""
+        self,
+        call_id: str | None,
+        output: str,
+        outcome: Outcome = "ok",
+        *,
+        is_error: bool = False,
+        reason: str = "",
+        diff: str = "",
     ) -> None:
         """State a call's output and how it ended.
 
         `is_error` is the agent's own mark, which 'failed' implies. `reason` is what the person typed to reject it.
+        `diff` is the unified diff that the agent recorded of an edit.
         """
         pending = self.state.open_calls.get(call_id or "")
         is_answer = pending is not None and pending.tool_name in self.tools.answered and outcome == "ok"
         call = self.result_event(call_id, reason or output, "rejection" if reason else "answer" if is_answer else None)
         if call:
             call.is_error = is_error
-            self.end_call(call, outcome, output)
+            self.end_call(call, outcome, output, diff=diff)
         self.state.last_reply = ""
         self._continue_turn()
 

@@ -3,7 +3,6 @@
 Claude Code and Codex use it directly, since their snapshots must match upstream's. Others use `ConversationReader`.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, TypeVar
@@ -12,19 +11,22 @@ import msgspec
 from msgspec import Meta, Struct
 
 from clawgs_store import facts
-from clawgs_store.agents import shell
+from clawgs_store.agents import commits, edits, shell
 from clawgs_store.agents.base import SourceFile
+from clawgs_store.agents.tools import Use
 from clawgs_store.agents.wording import is_rfc3339, is_wrapper, title_from_prompt
 from clawgs_store.facts import About, Call, CallKind, Check, EventType, Facts, Outcome, Phase, Signal, Subtype, Tokens
 from clawgs_store.utils import times
 from clawgs_store.utils.event_ids import INJECTED, OUTPUT, SAID, WEIGHT_BITS, WORKED
-from clawgs_store.utils.paths import absolute
+from clawgs_store.utils.paths import absolute, with_home
 from clawgs_store.utils.text import one_line, printable
 
 Count = Annotated[int, Meta(ge=0)]
 
 # Calls that never get a result are forgotten, oldest first, beyond this many.
 MAX_OPEN_CALLS = 512
+MAX_OPEN_EDITS = 32
+MAX_UNNAMED_COMMITS = 16
 MAX_TITLE_LENGTH = 200
 LARGEST_SQL_INTEGER = 2**63 - 1
 
@@ -41,9 +43,6 @@ _WEIGHTS: dict[EventType | Subtype | None, int] = {
     "error": OUTPUT,
     "system": INJECTED,
 }
-# What git prints for a commit. Some agents put a label before the first line of output.
-_COMMIT_LINE = re.compile(r"^(?:Output: )?\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+/pull/\d+")
 
 
 class Timed(Struct, gc=False):
@@ -71,6 +70,8 @@ class State(Struct, omit_defaults=True):
     waiting: bool = False
     phase: Phase | None = None
     open_calls: dict[str, Call] = {}
+    open_edits: dict[int, str] = {}  # The texts of edits that are only quoted so far, by number.
+    unnamed_commits: dict[str, facts.Commit] = {}  # Quiet commits by their subjects, until a log gives their hashes.
 
 
 RecordT = TypeVar("RecordT")
@@ -173,7 +174,13 @@ class Reader(Generic[RecordT, StateT]):
 
     def revise(self, event: int, text: str) -> None:
         """Replace the text of an earlier event."""
-        self.facts.revised[event] = text
+        events = self.facts.events
+        # One that has not been handed over yet is then stored only once.
+        index = (event >> WEIGHT_BITS) - (events[0].number >> WEIGHT_BITS) if events else -1
+        if 0 <= index < len(events) and events[index].number == event:
+            events[index].text = text
+        else:
+            self.facts.revised[event] = text
 
     def prompt_event(self, text: str, subtype: Subtype | None = None) -> None:
         """State something that a person typed as a prompt."""
@@ -227,15 +234,25 @@ class Reader(Generic[RecordT, StateT]):
         command: str | None = None,
         paths: Sequence[str] = (),
         parent_call_id: str | None = None,
+        directory: str | None = None,
     ) -> Call:
-        """Start a call. The text of an edit is its path, then lines that start with `-` or `+`."""
+        """Start a call. `agents/edits.py` writes the text of an edit."""
         state = self.state
         number = self.event("tool_use", text)
         resolved = [self.absolute(path) for path in paths]
         call = Call(number, self.position, state.timestamp, call_id, tool_name, kind, command, resolved, parent_call_id)
+        if kind == "shell" and (directory or state.cwd != self.about.cwd):
+            call.directory = self._directory(directory or state.cwd, state.cwd)
         self.facts.calls[number] = call
         if call_id:
             remember(state.open_calls, call_id, call, MAX_OPEN_CALLS)
+        return call
+
+    def use_event(self, call_id: str | None, tool_name: str, use: Use) -> Call:
+        """Start a call that a table of tools has explained."""
+        call = self.call_event(call_id, tool_name, use.kind, use.text, use.command, use.paths, None, use.directory)
+        if use.is_quoted:
+            remember(self.state.open_edits, call.number, use.text, MAX_OPEN_EDITS)
         return call
 
     def result_event(self, call_id: str | None, text: str, subtype: Subtype | None = None) -> Call | None:
@@ -247,36 +264,83 @@ class Reader(Generic[RecordT, StateT]):
             self.facts.calls[call.number] = call
         return call
 
-    def end_call(self, call: Call, outcome: Outcome, output: str, *, is_evidence: bool = True) -> None:
-        """State how a call ended. `is_evidence` is false if that says nothing about the snapshot's commit signal."""
-        call.outcome, call.is_error = outcome, call.is_error or outcome == "failed"
+    def end_call(self, call: Call, outcome: Outcome, output: str, *, is_evidence: bool = True, diff: str = "") -> None:
+        """State how a call ended.
+
+        `is_evidence` is false if that says nothing about the snapshot's commit signal. `diff` is the unified diff that
+        the agent recorded of an edit.
+        """
+        call.outcome = outcome
         call.duration_ms = times.milliseconds_between(call.timestamp, self.state.timestamp)
         self.facts.calls[call.number] = call
         if call.kind == "edit":
+            quoted = self.state.open_edits.pop(call.number, None)
+            if quoted and (text := edits.finished_text(quoted, diff)) != quoted:
+                self.revise(call.number, text)
             if is_evidence:
                 self.edit_check(call, outcome == "ok")
         elif call.command:
             self._end_command(call, call.command, output, is_evidence)
         elif outcome == "ok" and call.tool_name.endswith("create_pull_request"):
-            self._find_pull_request(output)
+            self._find_pull_requests(output)
+        call.is_error |= call.outcome == "failed"
 
     def edit_check(self, call: Call, passed: bool) -> None:
         self.facts.checks.append(Check("edit", call.position, call.position, int(passed)))
 
     def _end_command(self, call: Call, command: str, output: str, is_evidence: bool) -> None:
-        meaning = shell.meaning(command)
+        if call.outcome == "failed" and shell.found_nothing(command, output):
+            call.outcome = "ok"
         if is_evidence and call.outcome in ("ok", "failed"):
-            self.facts.checks += [
-                Check(kind, self.position, call.position, int(call.outcome == "ok")) for kind in meaning.checks
-            ]
-        if meaning.commits:
-            self.facts.commits += [facts.Commit(call.number, *line) for line in _COMMIT_LINE.findall(output)]
-        if meaning.opens_pull_request and call.outcome == "ok":
-            self._find_pull_request(output)
+            for kind in shell.meaning(command).checks:
+                self.facts.checks.append(Check(kind, self.position, call.position, int(call.outcome == "ok")))
+        if call.outcome != "rejected":
+            self.read_output(call, output, is_evidence)
 
-    def _find_pull_request(self, output: str) -> None:
-        if url := _PULL_REQUEST_URL.search(output):
-            self.pull_request(url[0])
+    def read_output(self, call: Call, output: str, is_evidence: bool = True) -> None:
+        """State the commits, the branch and the pull requests in a command's output, which may be only a part."""
+        command, unnamed = call.command or "", self.state.unnamed_commits
+        meaning = shell.meaning(command)
+        made = commits.printed(command, output)
+        if meaning.git and not made and call.outcome in ("ok", "unknown"):
+            made = commits.quiet(meaning.git, command, output)
+        for sha, subject, written_directory, branch in made:
+            commit = facts.Commit(call.number, sha, subject, self._directory(written_directory, call.directory))
+            unnamed.pop(subject, None)
+            if sha:
+                self.facts.commits.append(commit)
+                self._set_branch(branch, commit.directory)
+            else:
+                remember(unnamed, subject, commit, MAX_UNNAMED_COMMITS)
+        is_committed = any(commit.sha for commit in made)
+        if unnamed and any(git.verb in ("log", "show") for git in meaning.git):
+            for subject, sha in commits.logged(output).items():
+                if named := unnamed.pop(subject, None):
+                    self.facts.commits.append(msgspec.structs.replace(named, sha=sha))
+                    is_committed |= named.call == call.number
+        if is_committed and is_evidence and any(git.verb == "commit" for git in meaning.git):
+            # Git's word stands, whatever became of the rest of the command.
+            self.facts.checks.append(Check("commit", self.position, call.position, 1))
+        if meaning.git and (switched := commits.switched_branch(meaning.git, output, call.outcome == "ok")):
+            self._set_branch(switched[0], self._directory(switched[1], call.directory))
+        if meaning.opens_pull_request:
+            self._find_pull_requests(output)
+
+    def _find_pull_requests(self, output: str) -> None:
+        for url in commits.pull_requests(output):
+            self.pull_request(url)
+
+    def _set_branch(self, branch: str | None, directory: str | None) -> None:
+        if branch and not directory:
+            self.about.git_branch = branch
+
+    def _directory(self, written: str | None, start: str | None) -> str | None:
+        """Resolve a directory that a command named. Return None for the session's own."""
+        own = self.about.cwd
+        directory = with_home(written, own) if written else start
+        if directory and written and not directory.startswith(("$", "~")):
+            directory = absolute(directory, start or own).rstrip("/") or "/"
+        return None if directory in (own, ".") else directory
 
     def absolute(self, path: str) -> str:
         return absolute(path, self.state.cwd)

@@ -1,16 +1,19 @@
-"""What a shell command's exit status says about tests, the working tree and commits."""
+"""What a shell command does, and what its exit status says about tests, the working tree and commits."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from clawgs_store.agents.shell_syntax import Run, entered, runs
 from clawgs_store.facts import CheckKind
 
 _VALIDATION = re.compile(
     r"""(?:
         cargo(?:\ \+\S+)?\ (?:test|build|nextest|clippy) | pytest | unittest | vitest | jest
         | go\ test | swift\ (?:test|build)
-        | npm\ test | (?:npm\ run|pnpm(?:\ run)?|yarn(?:\ run)?)\ (?:build|test|lint|type-?check)
+        | npm\ test
+        | (?:npm\ run|pnpm(?:\ run)?|yarn(?:\ run)?|bun(?:\ run)?|(?:pnpm\ )?node\ --run)
+            \ (?:build|test|lint|check|type-?check)(?::\S*)?
         | tsc\ --noemit | eslint | biome\ check | ruff\ check | mypy | pyright
         | (?:make|just|mise\ run)\ (?:test|check|build|lint|verify|type-?check)(?:[-:]\S*)?
         | xcodebuild(?:\ \S+)*?\ (?:test|build)
@@ -18,49 +21,38 @@ _VALIDATION = re.compile(
     re.VERBOSE,
 )
 # Most commands have none of these words, and are not parsed.
-_OF_INTEREST = re.compile("status|diff|commit|create|test|jest|build|lint|check|clippy|tsc|mypy|pyright|verify")
-# Assignments, and programs that only start the real one.
-_LAUNCHER = re.compile(
-    r"""(?:
-        \w+=\S* | env | time | command | exec | nice | sudo | timeout(?:\ -[ks]\ \S+|\ -\S+)*\ \S+
-        | (?:(?:uv|poetry|pipenv|pdm|hatch)\ run | uvx)
-            (?:\ (?:--(?:with|extra|group|python|project|directory|package|from)|-p)\ \S+ | \ -\S+)*
-        | (?:npx|bunx)(?:\ -\S+)* | (?:pnpm|yarn|bundle)\ exec
-        | (?:\S*/)?python[\d.]*\ -m | mise\ (?:exec|x)\ --
-    )\ """,
-    re.VERBOSE,
+_OF_INTEREST = frozenset(
+    b"""status diff commit merge checkout switch create request api test nextest pytest unittest vitest jest build lint
+    eslint check typecheck clippy tsc mypy pyright verify""".split()
 )
-_GIT = re.compile(r"git(?: (?:-[Cc] \S+|--no-pager|--git-dir=\S+|--work-tree=\S+))* (status|diff|commit)(?: (.*))?$")
-_HEREDOC = re.compile(
-    r"""(?<!<)<<-?[ \t]*\\?(['"]?)([^\W\d][\w.-]*+)\1([^\n]*)(?:.*?\n[ \t]*\2(?=[\r\n)]|\Z)|.*)""", re.DOTALL
+_WORD_BREAKS = bytes.maketrans(b";&|()'\"`\\/:-", b" " * 12)
+_GIT_OPTIONS_WITH_VALUES = ("-C", "-c", "--git-dir", "--work-tree")
+_OPENS_PULL_REQUEST = re.compile(
+    r"(?:gh|glab)(?: (?:-R|--repo) \S+)? (?:pr|mr) create|hub pull-request"
+    r"|gh api(?=.* \S*/pulls(?: |$))(?=.* (?:-[fF] title=|(?:-X ?|--method[ =])POST))"
 )
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*'?|\\.|(?<!\S)#[^\n]*""", re.DOTALL)
-_OPERATOR = re.compile(r"(&&|\|\||\|&?|[;\n]|(?<![<>])&(?!>))")
-_SYNTAX_IN_QUOTES = re.compile(r"""[\s&|;"'()]""")
+# These exit with 1 when they find nothing.
+_SEARCH = re.compile(r"(?:[efzp]?grep|rg|ag|ack|git(?: -C \S+)? grep|which|command -[vV]|lsof)(?: |$)")
+# How agents put an exit status into the output.
+_STATUS_LINE = re.compile(
+    r"^(?:(?:Command exited with|Exit) code:? (\d+)|Output: \(empty\)|\(no output\)|Process Group PGID: \d+)$",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class Git(NamedTuple):
+    """One run of git."""
+
+    verb: str
+    arguments: list[str]
+    directory: str | None  # Where `cd` and `-C` led, as written.
 
 
 class Meaning(NamedTuple):
     checks: frozenset[CheckKind] = frozenset()  # What exit status 0 would prove.
-    commits: bool = False
+    git: tuple[Git, ...] = ()
     opens_pull_request: bool = False
-
-
-@lru_cache(maxsize=256)
-def meaning(command: str) -> Meaning:
-    if not _OF_INTEREST.search(command.lower()):
-        return Meaning()
-    checks: set[CheckKind] = set()
-    commits = opens_pull_request = False
-    decides_status = True
-    for operator_before, part, operator_after in reversed(_parts(command)):
-        # Only the closing run of `&&` parts must all have passed: `pytest | tail` and `pytest || true` prove nothing.
-        decides_status = decides_status and operator_after in ("", "&&") and operator_before != "||"
-        kind = _classify(part)
-        if kind and (decides_status or kind == "dirty_check"):
-            checks.add(kind)
-        commits |= kind == "commit"
-        opens_pull_request |= part.startswith("gh pr create")
-    return Meaning(frozenset(checks), commits, opens_pull_request)
+    validations: tuple[str, ...] = ()  # Its tests, builds and linters, whether or not its exit status is theirs.
 
 
 class ChecksRun(NamedTuple):
@@ -69,42 +61,72 @@ class ChecksRun(NamedTuple):
     decides_status: bool
 
 
+_NOTHING = Meaning()
+
+
+@lru_cache(maxsize=256)
+def meaning(command: str) -> Meaning:
+    """Work out what a command does, as far as the store keeps track."""
+    if _OF_INTEREST.isdisjoint(command.encode(errors="replace").lower().translate(_WORD_BREAKS).split()):
+        return _NOTHING
+    checks: set[CheckKind] = set()
+    gits, validations, opens_pull_request = [], [], False
+    for run in runs(command):
+        if git := git_of(run):
+            gits.append(git)
+            if _shows_changes(git):
+                checks.add("dirty_check")
+            elif run.decides_status and git.verb == "commit":
+                checks.add("commit")
+        elif _VALIDATION.match(run.line.lower()):
+            validations.append(run.line)
+            if run.decides_status:
+                checks.add("validation")
+        elif _OPENS_PULL_REQUEST.match(run.line):
+            opens_pull_request = True
+    return Meaning(frozenset(checks), tuple(gits), opens_pull_request, tuple(validations))
+
+
 def checks_run(command: str) -> ChecksRun:
     """Find the tests, builds and linters in a command, whether or not its exit status is theirs."""
-    parts = _parts(command) if _OF_INTEREST.search(command.lower()) else []
-    commands = [part for _, part, _ in parts if _classify(part) == "validation"]
-    has_tests = any(re.search(r"(?:test|jest|spec)\b", " ".join(part.split()[:3])) for part in commands)
-    return ChecksRun(commands, has_tests, "validation" in meaning(command).checks)
+    meant = meaning(command)
+    has_tests = any(re.search(r"(?:test|jest|spec)\b", " ".join(line.split()[:3])) for line in meant.validations)
+    return ChecksRun(list(meant.validations), has_tests, "validation" in meant.checks)
 
 
-def _parts(command: str) -> list[tuple[str, str, str]]:
-    """List each simple command, without its launchers, between the operators on either side of it."""
-    plain = _QUOTED.sub(_defuse, _HEREDOC.sub(r"\3", command) if "<<" in command else command)
-    pieces = _OPERATOR.split(plain.rstrip("; \t\r\n")) + [""]  # noqa: RUF005
-    parts, before = [], ""
-    for text, after in zip(pieces[::2], pieces[1::2], strict=True):
-        if part := " ".join(text.split()).strip("(){} "):
-            start = 0
-            while launcher := _LAUNCHER.match(part, start):
-                start = launcher.end()
-            parts.append((before, part[start:], after))
-            before = after
-    return parts
+def git_of(run: Run) -> Git | None:
+    """Return what git is asked to do, unless this is another program or a dry run."""
+    if run.words[0] != "git" or "--dry-run" in run.words:
+        return None
+    directory, words = run.directory, iter(run.words[1:])
+    for word in words:
+        if not word.startswith("-"):
+            return Git(word, list(words), directory)
+        value = next(words, "") if word in _GIT_OPTIONS_WITH_VALUES else ""
+        if word == "-C":
+            directory = entered(directory, value)
+    return None
 
 
-def _defuse(quoted: re.Match[str]) -> str:
-    """Turn quoted text into one word with no syntax in it. A comment or a joined line is a space."""
-    text = quoted[0]
-    return " " if text[0] == "#" or text == "\\\n" else _SYNTAX_IN_QUOTES.sub("_", text[:200])
+def _shows_changes(git: Git) -> bool:
+    if git.verb != "diff":
+        return git.verb == "status"
+    return not any(word == "--check" or ".." in word or "~" in word or "^" in word for word in git.arguments)
 
 
-def _classify(part: str) -> CheckKind | None:
-    program, space, arguments = part.partition(" ")
-    part = program.rpartition("/")[2] + space + arguments
-    if git := _GIT.match(part):
-        words = (git[2] or "").split()
-        if git[1] == "commit":
-            return None if "--dry-run" in words else "commit"
-        compares_history = any(word == "--check" or ".." in word or "~" in word or "^" in word for word in words)
-        return None if git[1] == "diff" and compares_history else "dirty_check"
-    return "validation" if _VALIDATION.match(part.lower()) else None
+def found_nothing(command: str, output: str) -> bool:
+    """Tell whether a command's exit status, which was not 0, only says that a search had no match."""
+    code = next(filter(None, _STATUS_LINE.findall(f"{output[:40]}\n{output[-80:]}")), None)
+    is_silent = len(output) < 80 and not _STATUS_LINE.sub("", output).strip()
+    if not (code == "1" or (code is None and is_silent)):
+        return False
+    parts = [run for run in runs(command) if run.after != "$"]
+    if not parts or not _SEARCH.match(parts[-1].line):
+        return False
+    # After `&&`, `set -e` or `pipefail` the status may be an earlier program's, and most of those say why they fail.
+    may_be_anothers = any(run.words[0] == "set" for run in parts)
+    for run in reversed(parts):
+        if run.before not in ("|", "|&"):
+            may_be_anothers |= run.before == "&&"
+            break
+    return not may_be_anothers or (is_silent and not meaning(command).validations)

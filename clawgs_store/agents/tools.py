@@ -1,15 +1,13 @@
 """An agent's table of tools, which turns a call's name and arguments into what the store keeps of it."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
+from clawgs_store.agents.edits import edit_text, patch_text, patched_paths, written_text
 from clawgs_store.agents.wording import trim
 from clawgs_store.facts import CallKind
-
-_PATCH_FILE = re.compile(r"^\*\*\* (?:Update File|Add File|Delete File|Move to): ([^\r\n]*)", re.MULTILINE)
 
 
 class Use(Struct, gc=False):
@@ -20,6 +18,8 @@ class Use(Struct, gc=False):
     detail: str | None = None  # The argument that best says what it does.
     command: str | None = None
     paths: list[str] = []
+    directory: str | None = None  # Where a command runs, if the call says.
+    is_quoted: bool = False  # An edit whose text quotes the old and the new, and is no diff yet.
 
 
 class Tools(Struct, frozen=True, kw_only=True):
@@ -34,6 +34,9 @@ class Tools(Struct, frozen=True, kw_only=True):
     new_text: tuple[str, ...] = ("content",)
     changes: tuple[str, ...] = ("edits",)  # A list of objects, each with an old and a new text.
     patch: tuple[str, ...] = ()  # In the format that opens with `*** Begin Patch`.
+    content: tuple[str, ...] = ("content", "contents", "file_text")  # Those of `new_text` that are a whole file.
+    everywhere: tuple[str, ...] = ("replace_all", "replaceAll", "allow_multiple")
+    directory: tuple[str, ...] = ("workdir", "cwd", "dir_path", "directory")
 
     def use(self, name: str, arguments: Any) -> Use:
         """Work out what a call does."""
@@ -44,11 +47,20 @@ class Tools(Struct, frozen=True, kw_only=True):
         detail = arguments[key]
         if key in self.patch and (paths := patched_paths(detail)):
             return Use(kind, patch_text(detail), paths[0], None, paths)
+        if key in self.path and kind == "edit":
+            return Use(kind, self._edit_text(detail, arguments), detail, None, [detail], is_quoted=True)
         if key in self.path:
-            text = edit_text(detail, self._changes(arguments)) if kind == "edit" else input_text(arguments, key)
-            return Use(kind, text, detail, None, [detail])
-        command = detail if kind == "shell" and key in self.command else None
-        return Use(kind, input_text(arguments, key), detail, command)
+            return Use(kind, input_text(arguments, key), detail, None, [detail])
+        if kind == "shell" and key in self.command:
+            directory = arguments.get(_first_key(arguments, self.directory, str))
+            return Use(kind, input_text(arguments, key), detail, detail, directory=directory)
+        return Use(kind, input_text(arguments, key), detail)
+
+    def _edit_text(self, path: str, arguments: dict[str, Any]) -> str:
+        key = _first_key(arguments, self.new_text, str)
+        if key and key in self.content and not _first_value(arguments, self.old_text):
+            return written_text(path, arguments[key])
+        return edit_text(path, self._changes(arguments), _first_value(arguments, self.everywhere) is True)
 
     def _changes(self, arguments: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
         key = _first_key(arguments, self.changes, list)
@@ -67,15 +79,6 @@ def _first_key(arguments: Any, keys: tuple[str, ...], value_type: type) -> str |
 
 def _first_value(arguments: dict[str, Any], keys: tuple[str, ...]) -> Any:
     return next(filter(None, map(arguments.get, keys)), None)
-
-
-def patched_paths(patch: str) -> list[str]:
-    return [path.strip() for path in _PATCH_FILE.findall(patch)]
-
-
-def patch_text(patch: str) -> str:
-    """Return a patch without its opening line and whatever precedes that."""
-    return patch[max(0, patch.find("*** Begin Patch")) :].removeprefix("*** Begin Patch\n")
 
 
 def first_question(given: Any) -> str | None:
@@ -103,17 +106,3 @@ def _lines(value: Any, label: str) -> Iterator[str]:
             yield from _lines(item, label)
     elif value is not None:
         yield f"{label}{str(value).lower() if isinstance(value, bool) else value}"
-
-
-def edit_text(path: str, changes: Iterable[tuple[Any, Any]]) -> str:
-    """Write an edit as its path, then each old text after `-` and each new text after `+`."""
-    lines = [path]
-    for old, new in changes:
-        if len(lines) > 1:
-            lines.append("@@")
-        lines += [
-            sign + text.removesuffix("\n").replace("\n", "\n" + sign)
-            for sign, text in (("-", old), ("+", new))
-            if isinstance(text, str) and text
-        ]
-    return "\n".join(lines)

@@ -1,13 +1,16 @@
 """Reading the text of an edit, which has one form for every agent.
 
-Each file has a section that opens with its path. Every other line starts with `-`, `+`, a space or `@@`.
+Each file has a section that opens with its path. Every other line starts with one of `SIGNS`.
 """
 
 from dataclasses import dataclass, field
 
-SIGNS = ("-", "+", " ", "@@")
+SIGNS = ("-", "+", " ", "@@", "\\ ")
 # After this line, the context and the added lines are the file's whole new content.
 WHOLE_FILE = "@@ whole file"
+NO_FINAL_NEWLINE = "\\ No newline at end of file"
+# The replacement was made wherever its old text stood, and the agent did not record where that was.
+EVERYWHERE = "@@ everywhere"
 DELETED = "@@ deleted"
 MOVED_TO = "@@ moved to "
 
@@ -19,6 +22,8 @@ class Section:
     path: str
     lines: list[str] = field(default_factory=list)  # With their signs, and with the `@@` lines between hunks.
     is_whole_file: bool = False
+    lacks_final_newline: bool = False  # Known only of a whole file.
+    is_everywhere: bool = False
     is_deleted: bool = False
     moved_to: str | None = None
 
@@ -39,6 +44,10 @@ def sections(text: str) -> list[Section]:
             found.append(Section(line))
         elif line == WHOLE_FILE:
             found[-1].is_whole_file = True
+        elif line == NO_FINAL_NEWLINE:
+            found[-1].lacks_final_newline = True
+        elif line == EVERYWHERE:
+            found[-1].is_everywhere = True
         elif line == DELETED:
             found[-1].is_deleted = True
         elif line.startswith(MOVED_TO):

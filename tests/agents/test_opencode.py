@@ -162,7 +162,8 @@ def test_a_session_fills_the_public_tables(box, store):
     read(box, session, store=store)
 
     assert box.sql("SELECT session_id, agent, title, cwd FROM sessions") == [("ses_1", "opencode", "Fix the cart", CWD)]
-    assert texts(box)[:5] == ["Fix the cart", "cart.py\n-x\n+y", "Edited", "b.py\n+z", "Read-only"]
+    written = "b.py\n@@ whole file\n+z\n\\ No newline at end of file"
+    assert texts(box)[:5] == ["Fix the cart", "cart.py\n-x\n+y", "Edited", written, "Read-only"]
     assert box.sql("SELECT outcome, duration_ms FROM tool_calls ORDER BY event_id") == [
         (outcome, 1000) for outcome in ("ok", "failed", "failed", "ok")
     ]

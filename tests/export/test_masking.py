@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clawgs_store.agents.tools import edit_text
+from clawgs_store.agents.edits import edit_text
 from clawgs_store.export.masking import MASK, find_secrets, mask
 
 # Made-up keys are put together here, so that the repository holds nothing that looks like a real one.

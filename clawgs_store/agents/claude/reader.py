@@ -22,7 +22,6 @@ from clawgs_store.agents.reader import Reader, State, remember
 from clawgs_store.agents.tools import first_question
 from clawgs_store.agents.wording import SHORTEST_SAID, joined, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype
-from clawgs_store.utils import jsonl
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
 # How many prompts back a rewind is recognized.
@@ -213,6 +212,9 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         for block in blocks:
             if block.type == "tool_use" or block.type == "server_tool_use":
                 self._call(block)
+            elif block.tool_use_id:  # The result of a tool that the API runs, such as the advisor.
+                block.is_error = isinstance(block.content, Block) and bool(block.content.error_code)
+                self._result(record, block)
             elif block.type == "thinking" and block.thinking:
                 self.event("thinking", block.thinking)
             elif block.type == "text" and block.text and (said := trim(block.text)):
@@ -252,7 +254,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             self.action(name, "tool_use", use.detail, is_file_name=bool(use.paths))
         is_repeat = (block.id or "").startswith("toolu_") and block.id in self.state.open_calls
         if not is_repeat:
-            call = self.call_event(block.id, name, use.kind, use.text, use.command, use.paths)
+            call = self.use_event(block.id, name, use)
             if not block.id:
                 unnamed = self.state.unnamed_calls
                 if unnamed and unnamed[0].position != self.position:
@@ -277,7 +279,9 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         if call:
             call.is_error = bool(block.is_error)
             has_exit_status = not output.startswith(("<tool_use_error>", "Command running in background"))
-            self.end_call(call, outcome, output, is_evidence=self.in_snapshot and has_exit_status)
+            quoted = self.state.open_edits.get(call.number)
+            diff = tools.recorded_diff(_details(record), quoted) if quoted else ""
+            self.end_call(call, outcome, output, is_evidence=self.in_snapshot and has_exit_status, diff=diff)
 
     def _external_output(self, record: Record, preview: str) -> None:
         path = _details(record).persisted_output_path or preview.partition("saved to: ")[2].partition("\n")[0]
@@ -293,5 +297,4 @@ def _typed(texts: list[str]) -> list[str]:
 
 
 def _details(record: Record) -> ResultDetails:
-    details: ResultDetails | None = jsonl.typed(record.tool_use_result, ResultDetails)
-    return details or ResultDetails()
+    return record.tool_use_result if isinstance(record.tool_use_result, ResultDetails) else ResultDetails()

@@ -37,7 +37,8 @@ class Block(Struct, gc=False):
     name: str | None = None
     input: Any = None
     tool_use_id: str | None = None
-    content: "str | list[Block] | None" = None
+    content: "str | list[Block] | Block | None" = None
+    error_code: str | None = None
     is_error: bool | None = None
 
 
@@ -76,6 +77,23 @@ class Origin(Struct, gc=False, rename="camel"):
     session_id: str | None = None
 
 
+class Hunk(Struct, gc=False, rename="camel"):
+    old_start: int = 0
+    old_lines: int = 0
+    new_start: int = 0
+    new_lines: int = 0
+    lines: list[str] = []
+
+
+class ResultDetails(Struct, gc=False, rename="camel"):
+    """`toolUseResult`, the rest of which is mostly a second copy of the output."""
+
+    persisted_output_path: str | None = None
+    answers: dict[str, Any] | None = None
+    structured_patch: list[Hunk] | None = None
+    original_file: Raw = Raw(b"null")
+
+
 class Record(Timed, gc=False, rename="camel"):
     type: str | None = None
     subtype: str | None = None
@@ -98,7 +116,7 @@ class Record(Timed, gc=False, rename="camel"):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
-    tool_use_result: Raw = Raw(b"null")
+    tool_use_result: ResultDetails | str | list[Raw] | None = None
     tool_denial_kind: str | None = None
     holds_persons_words: bool | None = None
     custom_title: str | None = None
@@ -106,18 +124,13 @@ class Record(Timed, gc=False, rename="camel"):
     pr_url: str | None = None
 
 
-class ResultDetails(Struct, rename="camel"):
-    """`toolUseResult`, which is mostly a second copy of the output and is decoded only on need."""
-
-    persisted_output_path: str | None = None
-    answers: dict[str, Any] | None = None
-
-
 class SubagentMeta(Struct):
     description: str | None = None
 
 
-def texts_of(content: str | list[Block] | None) -> list[str]:
+def texts_of(content: str | list[Block] | Block | None) -> list[str]:
     if isinstance(content, str):
         return [content]
+    if isinstance(content, Block):
+        return [content.text or content.error_code or ""]
     return [block.text for block in content or () if block.type == "text" and block.text]

@@ -1,13 +1,27 @@
 """Codex's tool calls as facts: direct ones, commands that outlive their call, and tools run from inside `exec`."""
 
-from clawgs_store.agents.codex import tools
-from clawgs_store.agents.codex.records import Payload, Record
+import re
+
+from msgspec import Struct
+
+from clawgs_store.agents.codex import scripts, tools
+from clawgs_store.agents.codex.records import Payload, Record, texts_of
+from clawgs_store.agents.edits import patch_text, patched_paths
 from clawgs_store.agents.reader import Reader, State, remember
-from clawgs_store.agents.tools import first_question, input_text, patch_text, patched_paths
+from clawgs_store.agents.tools import first_question, input_text
 from clawgs_store.facts import Call, Outcome
 
 # A call's closing event comes within a few calls of its output, unless it is still running.
 REMEMBERED_CALLS = 64
+
+_CELL = re.compile(r"Script running with cell ID (\S+)")
+
+
+class Script(Struct):
+    """The commands of an `exec` call that have not been seen to end."""
+
+    steps: list[scripts.ScriptCall]
+    calls: list[Call | None] | None = None  # One for each step, once they are stated. None for a step that polls.
 
 
 class CodexState(State, omit_defaults=True):
@@ -27,6 +41,9 @@ class CodexState(State, omit_defaults=True):
     turn_start: int | None = None
     recent_calls: dict[str, None] = {}
     script: str | None = None
+    records_inner_commands: bool = False
+    # By the id of the call whose output will tell of them or, while no call waits for them, by their cell.
+    scripts: dict[str, Script] = {}
     running: dict[str, Call] = {}
     polls: dict[str, str] = {}
 
@@ -48,8 +65,11 @@ class CallReader(Reader[Record, CodexState]):
         self.action(name, "function_call", detail, is_file_name=command is None and path is not None)
         kind = tools.KINDS.get(name, "other")
         command = command if kind == "shell" else None
-        text = command or input_text(arguments or item.arguments)
-        self._start(self.call_event(item.call_id, name, kind, text, command, [path] if path else []))
+        text = input_text([command, arguments.get("justification")] if command else arguments or item.arguments)
+        workdir = _string(arguments.get("workdir"))
+        self._start(self.call_event(item.call_id, name, kind, text, command, [path] if path else [], None, workdir))
+        if name == "wait" and (script := self.state.scripts.pop(str(arguments.get("cell_id")), None)):
+            self.state.scripts[item.call_id or ""] = script
         if name == "write_stdin" and item.call_id:
             remember(self.state.polls, item.call_id, str(arguments.get("session_id")), REMEMBERED_CALLS)
         if kind == "question":
@@ -64,6 +84,8 @@ class CallReader(Reader[Record, CodexState]):
         self._start(self.call_event(item.call_id, name, "other", item.input or ""))
         if name == "exec":
             self.state.script = item.call_id
+            if not self.state.records_inner_commands and (steps := scripts.calls_in(item.input or "")):
+                remember(self.state.scripts, item.call_id or "", Script(steps), REMEMBERED_CALLS)
 
     def local_shell_call(self, item: Payload) -> None:
         command = tools.command_of(tools.arguments_of(item.action).get("command"))
@@ -102,6 +124,9 @@ class CallReader(Reader[Record, CodexState]):
         output = tools.output_of(item.output)
         pending = state.open_calls.get(item.call_id or "")
         is_answer = pending is not None and pending.kind == "question" and output.outcome is None
+        script = state.scripts.pop(item.call_id or "", None)
+        if script and script.calls is None:
+            script.calls = [self._inner_command(step, item.call_id) for step in script.steps]
         call = self.result_event(item.call_id, output.text, "answer" if is_answer else None)
         if item.type == "function_call_output":
             self.clear_waiting(None)
@@ -113,12 +138,52 @@ class CallReader(Reader[Record, CodexState]):
         if polled is not None and output.has_status:
             # The exit status belongs to the command, not to the call that asked after it.
             self.end_call(call, "ok", "")
-            if not output.running_session and polled in state.running:
-                self.end_call(state.running.pop(polled), output.outcome or "unknown", output.text)
-        elif output.running_session:
-            remember(state.running, output.running_session, call, REMEMBERED_CALLS)
+            if running := state.running.pop(polled, None):
+                self._go_on(running, output)
+        elif call.kind == "shell":
+            self._go_on(call, output)
         else:
-            self.end_call(call, output.outcome or ("unknown" if call.kind == "shell" else "ok"), output.text)
+            outcome = output.outcome or ("failed" if tools.is_refusal(call.tool_name, item.output) else "ok")
+            self.end_call(call, outcome, output.text)
+        if script:
+            self._script_output(script, call, item, output.text)
+
+    def _go_on(self, command: Call, output: tools.Output) -> None:
+        """Take a command's output, which is its last unless it is still running."""
+        if output.running_session:
+            remember(self.state.running, output.running_session, command, REMEMBERED_CALLS)
+            self.read_output(command, output.text)
+        else:
+            self.end_call(command, output.outcome or "unknown", output.text)
+
+    def _inner_command(self, step: scripts.ScriptCall, script_id: str | None) -> Call | None:
+        if step.command is None:
+            return None
+        self.action("exec_command", "function_call", step.command)
+        return self.call_event(None, "exec_command", "shell", step.command, step.command, (), script_id, step.workdir)
+
+    def _script_output(self, script: Script, answered: Call, item: Payload, text: str) -> None:
+        """Share what a script printed among its commands. How they ended is known only if it printed each result."""
+        header = item.output if isinstance(item.output, str) else "".join(texts_of(item.output)[:1])
+        if cell := _CELL.match(header):
+            remember(self.state.scripts, cell[1], script, REMEMBERED_CALLS)
+            return
+        results = tools.printed_results(item.output)
+        if len(results) != len(script.steps):
+            # The output goes to the command that is likeliest to have printed a commit or a pull request.
+            chosen = max(script.steps, key=lambda step: bool(re.search(r"\b(?:commit|create)\b", step.command or "")))
+            results = [tools.Output(text if step is chosen else "", None) for step in script.steps]
+        for step, call, result in zip(script.steps, script.calls or (), results, strict=False):
+            if call:
+                call.result = answered.result
+                self._go_on(call, result)
+                call.duration_ms = None  # Only the script's is recorded.
+            elif running := self.state.running.pop(step.polled_session or "", None):
+                self._go_on(
+                    running, result if result.has_status else result._replace(running_session=step.polled_session)
+                )
+            else:
+                self.read_output(answered, result.text)
 
     def command_ended(self, item: Payload) -> None:
         call_id = item.call_id or item.id
@@ -131,8 +196,11 @@ class CallReader(Reader[Record, CodexState]):
         elif session := next((session for session, call in running.items() if call.call_id == call_id), None):
             self.end_call(running.pop(session), outcome, output.text)
         elif not self._is_direct(call_id):
+            self.state.records_inner_commands = True
+            self.state.scripts.clear()
             self.action("exec_command", "function_call", command)
-            call = self.call_event(call_id, "exec_command", "shell", command, command, (), self.state.script)
+            workdir = item.cwd and item.cwd.removeprefix("file://")
+            call = self.call_event(call_id, "exec_command", "shell", command, command, (), self.state.script, workdir)
             self._end_inner(call, outcome, output.text)
 
     def patch_ended(self, item: Payload) -> None:

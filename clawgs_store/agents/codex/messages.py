@@ -135,6 +135,7 @@ class MessageReader(CallReader):
     def item_completed(self, event: Payload) -> None:
         item = event.item or Payload()
         if item.type == "UserMessage":
+            self.state.records_inner_commands = True  # Both came with the same format.
             self.user_event(item)
         elif item.type == "AgentMessage":
             self._say("\n".join(texts_of(item.content)), "completed")

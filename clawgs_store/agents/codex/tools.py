@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from clawgs_store.agents.codex.records import Part, texts_of
-from clawgs_store.agents.tools import edit_text, input_text
+from clawgs_store.agents.edits import deleted_text, diff_text, edit_text, written_text
+from clawgs_store.agents.tools import input_text
 from clawgs_store.facts import CallKind, Outcome
 from clawgs_store.utils import jsonl
 
@@ -22,6 +23,18 @@ KINDS: dict[str, CallKind] = {
     "request_user_input": "question",
     "spawn_agent": "subagent",
 }
+# These answer in JSON or not at all, unless they refuse.
+AGENT_TOOLS = (
+    "spawn_agent",
+    "resume_agent",
+    "wait_agent",
+    "close_agent",
+    "send_input",
+    "send_message",
+    "followup_task",
+)
+# What a forked subagent finds in place of the result that its parent got.
+_FORK_NOTICE = "You are the newly spawned agent"
 
 _STATUS = re.compile(
     r"^[ \t]*(?:(?:Process exited with code|Exit code:) (-?\d{1,10})|Process running with session ID (\S+))\s*$",
@@ -74,12 +87,13 @@ def changes_text(changes: dict[str, Any]) -> str:
 def _change_text(path: str, change: Any) -> str:
     match change:
         case {"unified_diff": str(diff)}:
-            return f"{path}\n{diff}"
-        case {"type": "delete", "content": content}:
-            return edit_text(path, [(content, None)])
-        case {"content": content}:
-            return edit_text(path, [(None, content)])
-    return path
+            moved_to = change.get("move_path")
+            return diff_text(path, diff, moved_to if isinstance(moved_to, str) else None)
+        case {"type": "delete"}:
+            return deleted_text(path, change.get("content"))
+        case {"content": str(content)}:
+            return written_text(path, content)
+    return edit_text(path, [])
 
 
 def exited(text: str, code: int | None) -> Output:
@@ -107,6 +121,23 @@ def output_of(value: str | list[Part] | None) -> Output:
     if _REJECTION.match(text):
         return Output(text, "rejected")
     return Output(text, "failed" if _FAILURE.match(text) else None)
+
+
+def is_refusal(tool_name: str, value: str | list[Part] | None) -> bool:
+    return tool_name in AGENT_TOOLS and isinstance(value, str) and value[:1] not in "{" and _FORK_NOTICE not in value
+
+
+def printed_results(value: str | list[Part] | None) -> list[Output]:
+    """Return the whole results of commands that a script printed, which alone tell how those ended."""
+    results = []
+    for part in texts_of(value):
+        if part.startswith("{"):
+            match arguments_of(part):
+                case {"output": str(text), "exit_code": int(code)}:
+                    results.append(exited(text, code))
+                case {"output": str(text), "session_id": int(session)}:
+                    results.append(Output(text, "unknown", True, str(session)))
+    return results
 
 
 def _unwrapped(part: str) -> str:

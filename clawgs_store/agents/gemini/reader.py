@@ -12,7 +12,7 @@ from msgspec import Struct
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.gemini import OUTPUTS, project_folder, tools
-from clawgs_store.agents.gemini.records import Header, Message, Record, ToolCall, Usage, texts_of
+from clawgs_store.agents.gemini.records import Display, Header, Message, Record, ToolCall, Usage, texts_of
 from clawgs_store.agents.reader import remember
 from clawgs_store.agents.wording import SHORTEST_SAID, WRAPPERS, title_from_prompt, trim
 from clawgs_store.facts import About, Subtype, Tokens
@@ -243,7 +243,8 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
         if self._piece(name) and tools.SHORTENED.search(output):
             return
         outcome = tools.outcome_of(call, output, is_error)
-        is_new = self._once(name, output, lambda text: self.result(call_id, text, outcome))
+        diff = (isinstance(call.result_display, Display) and call.result_display.file_diff) or ""
+        is_new = self._once(name, output, lambda text: self.result(call_id, text, outcome, diff=diff))
         if is_new and (saved := tools.SAVED_OUTPUT.match(output)):
             path = f"{project_folder(self.source.name)}/{OUTPUTS}/{saved[1]}/{saved[2]}".removeprefix("/")
             self.facts.external_outputs.append(facts.ExternalOutput(self.facts.events[-1].number, path))

@@ -34,12 +34,17 @@ class Usage(Struct, gc=False):
     thoughts: Count | None = None
 
 
-class ToolCall(Timed, gc=False):
+class Display(Struct, gc=False, rename="camel"):
+    file_diff: str | None = None
+
+
+class ToolCall(Timed, gc=False, rename={"result_display": "resultDisplay"}):
     id: str | None = None
     name: str | None = None
     args: Any = None
     status: str | None = None
     result: Content = None
+    result_display: Display | str | list[Any] | None = None
 
 
 class Message(Timed, gc=False, rename="camel"):

@@ -12,6 +12,7 @@ from clawgs_store.agents.opencode.records import member
 from clawgs_store.agents.reader import Count, Timed
 from clawgs_store.agents.tools import Tools, input_text
 from clawgs_store.facts import About, Outcome, Tokens
+from clawgs_store.utils.diffs import EVERYWHERE
 
 BOOKKEEPING = ("agent-switched", "model-switched", "patch", "retry", "snapshot")
 REJECTIONS = ("The user rejected permission", "The user dismissed", "The user has specified a rule")
@@ -157,7 +158,8 @@ class OpenCodeReader(ConversationReader[Record, OpenCodeState]):
             case "result":
                 output, outcome = _output(data), _outcome(data)
                 reason = output.partition(" with the following feedback: ")[2] if outcome == "rejected" else ""
-                self.result(data.id, output, outcome, is_error=data.status == "error", reason=reason)
+                is_error = data.status == "error"
+                self.result(data.id, output, outcome, is_error=is_error, reason=reason, diff=self._diff(data))
             case "response":
                 self._response(message, data)
             case "compaction":
@@ -174,6 +176,15 @@ class OpenCodeReader(ConversationReader[Record, OpenCodeState]):
                 self._session(data)
             case _ if kind not in BOOKKEEPING:
                 self.count_unknown(kind)
+
+    def _diff(self, result: Data) -> str:
+        """Return the patch of a replacement in many places. OpenCode strips its indentation, so no other is used."""
+        call = self.state.open_calls.get(result.id or "")
+        quoted = self.state.open_edits.get(call.number, "") if call else ""
+        match result.metadata:
+            case {"diff": str(diff)} | {"files": [{"patch": str(diff)}]} if f"\n{EVERYWHERE}\n" in quoted:
+                return diff
+        return ""
 
     def _session(self, data: Data) -> None:
         about, state = self.about, self.state

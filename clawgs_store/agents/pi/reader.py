@@ -16,6 +16,7 @@ from clawgs_store.agents.tools import Tools
 from clawgs_store.agents.wording import trim
 from clawgs_store.facts import About, Outcome, Tokens
 from clawgs_store.utils import jsonl
+from clawgs_store.utils.paths import with_home
 
 BOOKKEEPING = ("model_change", "thinking_level_change", "label")
 INTERRUPTIONS = ("Command aborted", "Operation aborted", "Skipped due to queued user message.")
@@ -24,7 +25,6 @@ REMEMBERED_ENTRIES = 100
 REMEMBERED_PROMPTS = 400
 
 _SKILL = re.compile(r'(<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.*))?', re.DOTALL)
-_HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
 
 
 class Part(Struct, gc=False):
@@ -52,6 +52,10 @@ class Sections(Struct, gc=False):
     project_context: str | None = None
 
 
+class ResultDetails(Struct, gc=False):
+    patch: str | None = None
+
+
 class Message(Struct, rename="camel", gc=False):
     role: str | None = None
     content: str | list[Part] | None = None
@@ -65,6 +69,7 @@ class Message(Struct, rename="camel", gc=False):
     is_error: bool | None = None
     command: str | None = None
     output: str | None = None
+    details: ResultDetails | None = None
 
 
 class Record(Timed, rename={"parent_id": "parentId", "parent_session": "parentSession", "custom_type": "customType"}):
@@ -182,7 +187,8 @@ class PiReader(ConversationReader[Record, PiState]):
         output = text_of(message.content)
         failure: Outcome = "interrupted" if output.endswith(INTERRUPTIONS) else "failed"
         is_error = bool(message.is_error)
-        self.result(message.tool_call_id, output, failure if is_error else "ok", is_error=is_error)
+        diff = (message.details and message.details.patch) or ""
+        self.result(message.tool_call_id, output, failure if is_error else "ok", is_error=is_error, diff=diff)
         if message.usage:  # The tool asked a model itself.
             self.state.unbilled_event = self.state.last_event
             self._usage(message.usage, None)
@@ -194,12 +200,9 @@ class PiReader(ConversationReader[Record, PiState]):
         self.usage(key, model, Tokens(*(count or 0 for count in counts)), fills_context=reply is not None)
 
     def absolute(self, path: str) -> str:
-        """Resolve a path as Pi does, dropping a leading `@` and expanding `~`. Only the cwd says where the home was."""
-        path = path.removeprefix("@")
-        if path.startswith("~/"):
-            home = _HOME.match(self.state.cwd or "")
-            return super().absolute(home[0] + path[1:]) if home else path
-        return super().absolute(path)
+        """Resolve a path as Pi does, dropping a leading `@` and expanding `~`."""
+        path = with_home(path.removeprefix("@"), self.state.cwd)
+        return path if path.startswith("~/") else super().absolute(path)
 
     # The session's tree and its name
 
