@@ -1,14 +1,14 @@
 """Reading the text of an edit, which has one form for every agent.
 
-Each file has a section that opens with its path. Every other line starts with one of `SIGNS`.
+Each file has a section that opens with its path. Every other line starts with `-`, `+`, a space or `@@`.
 """
 
 from dataclasses import dataclass, field
 
-SIGNS = ("-", "+", " ", "@@", "\\ ")
+SIGNS = ("-", "+", " ", "@@")
 # After this line, the context and the added lines are the file's whole new content.
 WHOLE_FILE = "@@ whole file"
-NO_FINAL_NEWLINE = "\\ No newline at end of file"
+NO_FINAL_NEWLINE = "@@ no final newline"
 # The replacement was made wherever its old text stood, and the agent did not record where that was.
 EVERYWHERE = "@@ everywhere"
 DELETED = "@@ deleted"

@@ -162,7 +162,7 @@ def test_a_session_fills_the_public_tables(box, store):
     read(box, session, store=store)
 
     assert box.sql("SELECT session_id, agent, title, cwd FROM sessions") == [("ses_1", "opencode", "Fix the cart", CWD)]
-    written = "b.py\n@@ whole file\n+z\n\\ No newline at end of file"
+    written = "b.py\n@@ whole file\n+z\n@@ no final newline"
     assert texts(box)[:5] == ["Fix the cart", "cart.py\n-x\n+y", "Edited", written, "Read-only"]
     assert box.sql("SELECT outcome, duration_ms FROM tool_calls ORDER BY event_id") == [
         (outcome, 1000) for outcome in ("ok", "failed", "failed", "ok")
