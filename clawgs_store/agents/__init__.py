@@ -6,6 +6,7 @@ from typing import Any
 from clawgs_store.agents.base import Agent
 from clawgs_store.agents.claude import Claude
 from clawgs_store.agents.codex import Codex
+from clawgs_store.agents.copilot import Copilot
 from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
@@ -19,6 +20,7 @@ AGENTS: dict[str, Agent] = {
         Pi(),
         Gemini(),
         OpenCode(),
+        Copilot(),
     ]
 }
 

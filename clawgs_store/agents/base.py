@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -42,7 +43,7 @@ class Database(Protocol):
 
 
 class Candidate(NamedTuple):
-    """A transcript that discovery found for a working directory."""
+    """A transcript that discovery found for a working directory. One in a database has the path `DATABASE/ID`."""
 
     path: str
     mtime_ns: int
@@ -57,9 +58,10 @@ class Agent(ABC):
 
     name: str
     title: str
-    # The files and folders of a root that are read, as names or glob patterns, or '' for all of it.
+    # The files and folders of a root that are read, as paths or glob patterns, or '' for all of it.
     parts: tuple[str, ...]
     reader_class: str  # As `module:Class`.
+    loose_format = "lines"  # That of a transcript which is known by its records alone, and not by its path.
     # With the names of its processes, it is seen live. The classes, as `module:Class`, add to that and give it hooks.
     process_names: tuple[str, ...] = ()
     live_class = "clawgs_store.agents.live:Live"
@@ -115,6 +117,12 @@ class Agent(ABC):
             raise ClawgsError(f"{self.title} has no command that resumes a session. Read it with `clawgs show`.")
         return [word.format(id=session_id, path=path) for word in self.resumed_with]
 
+    def load(self, data: bytes) -> Any:
+        """Parse a source of the 'document' format. Raise `jsonl.Malformed` while it is half written."""
+        from clawgs_store.utils import jsonl
+
+        return jsonl.load(data)
+
     def records(self, document: Any) -> Iterable[tuple[str, Any]]:
         """Cut a document into records, each with a key that it keeps when the document is rewritten."""
         return [("", document)]
@@ -142,6 +150,13 @@ class Agent(ABC):
     def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
         """Find the transcripts of sessions in a directory, which `cwds` spells in several ways."""
         return ()
+
+
+def candidates_among(paths: Iterable[str], is_main: bool = True) -> Iterator[Candidate]:
+    """Make a candidate of each of these files that exists."""
+    for path in paths:
+        with suppress(OSError):
+            yield Candidate(path, os.stat(path).st_mtime_ns, is_main)
 
 
 def load_reader(name: str) -> type[Reader[Any, Any]]:

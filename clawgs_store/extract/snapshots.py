@@ -1,5 +1,6 @@
 """Snapshots of files: from the store for a file that it follows, and from a scratch store for anything else."""
 
+import io
 import os
 import sqlite3
 from contextlib import closing, suppress
@@ -27,6 +28,8 @@ class Snapshots:
 
     def read(self, source: Source, options: ExtractOptions) -> ExtractOutput:
         """Take in the new bytes of the file at `source.path` and render it."""
+        if database := _database_at(source):
+            return _from_database(database, source, options)
         try:
             file = open(source.path, "rb")  # noqa: SIM115
         except OSError as error:
@@ -104,22 +107,54 @@ def _held(db: Store, job: Job) -> sqlite3.Row | None:
     return row
 
 
+def _database_at(source: Source) -> str | None:
+    """Return the database that a path is a file of, or that it names a session in, as `DATABASE/ID`."""
+    for path in (source.path, os.path.dirname(source.path)):
+        known = AGENTS[source.tool].source(path)
+        if known and known.format == "database" and os.path.isfile(path):
+            return known.name
+    return None
+
+
+def _from_database(path: str, source: Source, options: ExtractOptions) -> ExtractOutput:
+    from clawgs_store.archive import logs
+
+    names = {name.removesuffix(".json") for name in source.path.removeprefix(path).split("/")}
+    try:
+        with closing(AGENTS[source.tool].open_database(path)) as database:
+            ids = [session_id for session_id in database.versions() if source.path == path or session_id in names]
+            if len(ids) != 1:
+                raise ClawgsError(f"{source.path} names {len(ids)} sessions. Give one as {path}/ID, or use --cwd.")
+            lines = b"".join(record + b"\n" for record in logs.encode(database.records(ids[0])).values())
+    except OSError as error:
+        raise ClawgsError(f"failed to read {path}: {os_error(error)}") from error
+    return _from_scratch(io.BytesIO(lines), f"{path}/{ids[0]}", "lines", source, options)
+
+
 def from_stream(stream: BinaryIO, source: Source, options: ExtractOptions, unpack: bool = True) -> ExtractOutput:
+    """Return the snapshot of a transcript's bytes."""
+    from clawgs_store.agents.peek import unpacked
+
+    agent = AGENTS[source.tool]
+    known = agent.source(source.path) if unpack else None
+    is_document = (known.format if known and known.role == "transcript" else agent.loose_format) == "document"
+    stream = unpacked(stream, source.path) if unpack else stream
+    return _from_scratch(stream, "transcript", "json" if is_document else "lines", source, options)
+
+
+def _from_scratch(
+    stream: BinaryIO, name: str, file_format: str, source: Source, options: ExtractOptions
+) -> ExtractOutput:
     """Return a snapshot through the same readers and views, on a store of the moment."""
     # A snapshot of a file that the store already has loads none of these.
-    from clawgs_store.agents.peek import unpacked
     from clawgs_store.archive.cursors import File, Stamp
     from clawgs_store.ingest.batches import batches
     from clawgs_store.ingest.writer import writing
     from clawgs_store.sources.changes import Change
 
-    known = AGENTS[source.tool].source(source.path) if unpack else None
-    file_format = "json" if known and (known.role, known.format) == ("transcript", "document") else "lines"
     with closing(open_scratch()) as db:
-        file = File(
-            roots.root_id(db, source.tool, ""), source.tool, "transcript", file_format, "transcript", "scratch", ""
-        )
-        change = Change(file, None, Stamp(), unpacked(stream, source.path) if unpack else stream)
+        file = File(roots.root_id(db, source.tool, ""), source.tool, name, file_format, "transcript", "scratch", "")
+        change = Change(file, None, Stamp(), stream)
         for batch in batches(db, change, snapshot_only=True):
             with writing(db) as writer:
                 writer.write(batch)

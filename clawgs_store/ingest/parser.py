@@ -65,7 +65,7 @@ class Parser:
     def _read_document(self, data: bytes) -> str | None:
         """Read a document that is kept whole. Return 'record', 'malformed', or None if it is blank."""
         try:
-            records = logs.encode(self.agent.records(jsonl.load(data)))
+            records = logs.encode(self.agent.records(self.agent.load(data)))
         except jsonl.Malformed:
             return "malformed" if data.strip() else None
         for position, record in enumerate(records.values()):

@@ -55,8 +55,8 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
         raise ClawgsError("HOME is not set, so the agent's folder is unknown. Name a folder with `restore --to DIR`.")
     origin = os.path.realpath(latest[0]["root"])
     root = origin if origin in roots or AGENTS[agent].is_in_use(origin) else roots[0]
-    if latest[0]["format"] == "database":
-        return Plan([_in_its_database(file) for file in latest], len(earlier))
+    if in_databases := [file for file in latest if file["format"] == "database"]:
+        return Plan([_in_its_database(file) for file in in_databases], len(earlier))
     on_disk = cache(partial(_paths_by_name, agent, root))
     items = []
     for file in latest:
@@ -215,7 +215,13 @@ def _item(db: Store, file: sqlite3.Row, root: str, path: str) -> Item:
 def _state(on_disk: BinaryIO, ours: BinaryIO, file: sqlite3.Row) -> Literal["absent", "present", "different"]:
     if file["format"] in ("document", "json"):
         data = on_disk.read()
-        return "present" if data == ours.read() else "different" if jsonl.is_json(data) else "absent"
+        if data == ours.read():
+            return "present"
+        try:
+            AGENTS[file["agent"]].load(data)
+        except jsonl.Malformed:
+            return "absent"
+        return "different"
     while piece := ours.read(chunks.CHUNK_SIZE):
         data = on_disk.read(len(piece))
         if data != piece:

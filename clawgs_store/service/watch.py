@@ -19,7 +19,7 @@ from clawgs_store.ingest.catch_up import Progress, Report, catch_up
 from clawgs_store.search import vectors
 from clawgs_store.service.vouching import Requests
 from clawgs_store.sources import roots
-from clawgs_store.sources.files import Stamp, stamp_of
+from clawgs_store.sources.files import Stamp, fixed_start, stamp_of
 from clawgs_store.sources.locations import is_within, parts_of
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import file_events, watchers
@@ -263,7 +263,9 @@ class Watcher:
 
 def _folders_of(source: Source) -> set[tuple[str, bool]]:
     """Return the folders to watch for a source, each with whether its subfolders count."""
-    paths = (os.path.join(source.root, part) for part in parts_of(source))
+    # One watch covers all that a pattern such as `*/chats` can match.
+    parts = (fixed_start(part) if "*" in os.path.dirname(part) else part for part in parts_of(source))
+    paths = (os.path.join(source.root, part) for part in parts)
     # A file is watched through its folder: macOS drops the events of a watch on the file itself.
     return {(path, True) if os.path.isdir(path) else (os.path.dirname(path), False) for path in paths}
 

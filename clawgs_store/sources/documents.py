@@ -19,7 +19,7 @@ LARGEST_DOCUMENT = 128 << 20
 
 def changes(db: Store, job: Job) -> Iterator[Change]:
     """Yield what the document has gained. While it is torn, its last good version stands."""
-    file, held = file_for(job), cursors.current(db, job.root_id, job.source.name)
+    agent, file, held = AGENTS[job.agent], file_for(job), cursors.current(db, job.root_id, job.source.name)
     with open(job.full_path, "rb") as raw:
         stamp = Stamp(*stamp_of(os.fstat(raw.fileno())))
         if held and (held["path"], cursors.stamp_of(held)) == (job.path, stamp):
@@ -30,7 +30,7 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
             raise OSError(f"a JSON document over {LARGEST_DOCUMENT >> 20} MB is not read")
         data = raw.read()
     try:
-        records = AGENTS[job.agent].records(jsonl.load(data))
+        records = agent.records(agent.load(data))
     except jsonl.Malformed:
         if held and (held["format"] == file.format or held["tail"] == "record"):
             file.format = held["format"]

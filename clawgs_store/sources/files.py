@@ -57,16 +57,22 @@ def stamp_of(stat: os.stat_result) -> Stamp:
 
 
 def expanded(root: str, parts: Iterable[str]) -> list[str]:
-    """Return the parts of a root, with each pattern such as `state*.db` replaced by the names that match it."""
+    """Return the parts of a root, with each pattern such as `state*.db` or `*/chats` replaced by what it may match."""
     found = []
     for part in parts:
-        folder, pattern = os.path.split(part)
-        if "*" not in pattern:
+        folder = fixed_start(part)
+        pattern, slash, rest = part[len(folder) :].lstrip("/").partition("/")
+        if "*" not in part:
             found.append(part)
-        elif os.access(os.path.join(root, folder), os.R_OK | os.X_OK):
-            names = os.listdir(os.path.join(root, folder))
-            found += [os.path.join(folder, name) for name in names if fnmatchcase(name, pattern)]
+        elif os.access(os.path.join(root, folder, ""), os.R_OK | os.X_OK):
+            names = [name for name in os.listdir(os.path.join(root, folder)) if fnmatchcase(name, pattern)]
+            found += [os.path.join(folder, name) + slash + rest for name in names]
     return found
+
+
+def fixed_start(part: str) -> str:
+    """Return a part, or the folder in which its pattern is matched."""
+    return os.path.dirname(part.partition("*")[0]) if "*" in part else part
 
 
 def walk(

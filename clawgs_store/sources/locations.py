@@ -18,7 +18,8 @@ def parts_of(source: Source) -> tuple[str, ...]:
 def is_within(path: str, parts: Iterable[str]) -> bool:
     """Tell whether a path is one of these parts or inside one. A part with `*` is a pattern."""
     return any(
-        fnmatchcase(path, part) if "*" in part else not part or f"{path}/".startswith(f"{part}/") for part in parts
+        fnmatchcase(f"{path}/", f"{part}/*") if "*" in part else not part or f"{path}/".startswith(f"{part}/")
+        for part in parts
     )
 
 

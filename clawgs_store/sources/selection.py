@@ -54,7 +54,8 @@ def identify_loose(
             problems.append(failure(os.path.join(source.root, path), error))
             continue
         if name in AGENTS:
-            files[path] = name, claims.get(name) or SourceFile(path.removesuffix(".zst"), made_up_session_id(path))
+            unnamed = SourceFile(path.removesuffix(".zst"), made_up_session_id(path), format=AGENTS[name].loose_format)
+            files[path] = name, claims.get(name) or unnamed
         elif not name:
             skipped.append(stranger)
     # Many programs have a `history.jsonl`. Only beside an agent's transcripts is it that agent's.

@@ -1,8 +1,10 @@
 """Getting records out of JSON lines that a strict, typed decoder refuses."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -11,6 +13,8 @@ from msgspec import inspect
 
 # Each failed try can scan the rest of a damaged line, so this bounds the work. A cut record costs one per open brace.
 MAX_SALVAGE_FAILURES = 64
+# Stands for a damaged line. A reader counts it as a record of an unknown type.
+UNREADABLE = {"type": "unreadable"}
 
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 # Python's `json` writes and reads these, though JSON has none.
@@ -37,6 +41,45 @@ def is_json(data: bytes) -> bool:
     except Malformed:
         return False
     return True
+
+
+def load_lines(data: bytes) -> list[dict[str, Any]]:
+    """Return the object on each line of a file, but for a last line that is still being written."""
+    values = [embedded(line) for line in data.split(b"\n") if line.strip()]
+    if not any(isinstance(value, dict) for value in values):
+        raise Malformed("no line is a JSON object")
+    if not isinstance(values[-1], dict) and not data.endswith(b"\n"):
+        values.pop()
+    return [value if isinstance(value, dict) else UNREADABLE for value in values]
+
+
+def load_file(path: str | os.PathLike[str]) -> Any:
+    """Return the value in a JSON file, or None if it is missing, unreadable or damaged."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        return load(file.read())
+    return None
+
+
+def embedded(value: Any) -> Any:
+    """Return the value that a string of JSON holds. Anything else, such as plain text, comes back as it is."""
+    if isinstance(value, str | bytes):
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(value)
+        with suppress(Malformed):
+            return load(value.encode(errors="replace") if isinstance(value, str) else value)
+    return value
+
+
+def member(value: Any, *keys: str) -> Any:
+    """Look inside nested objects. Return None if a key is missing, or a value on the way is no object."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """Return the objects in what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def wrong_format(start: bytes) -> str | None:

@@ -314,3 +314,20 @@ def test_a_session_is_searched_shown_and_forgotten_without_touching_the_database
     box.run("import")
     assert texts(box) == ["Another"]
     assert (box.home / ROOT / "opencode.db").read_bytes() == before
+
+
+@every_store
+def test_extract_finds_the_newest_main_session_of_a_directory(box, store):
+    Session().user("Older").save(box, store)
+    Session("ses_2", START + 60_000).user("Newer").say("Done").save(box, store)
+    Session("ses_3", START + 120_000, parent="ses_2").user("A brief").save(box, store)
+    found = box.json("extract", "--tool", "opencode", "--cwd", CWD)
+    assert found["snapshot"]["user_task"] == "Newer"
+    older = found["source"]["path"].replace("ses_2", "ses_1")
+    assert box.json("extract", "--tool", "opencode", "--input", older)["snapshot"]["user_task"] == "Older"
+
+
+def test_extract_asks_which_session_of_a_database_is_meant(box):
+    read(box, Session().user("One"), Session("ses_2").user("Two"))
+    refused = box.run("extract", "--tool", "opencode", "--input", box.home / ROOT / "opencode.db", status=1)
+    assert "names 2 sessions" in refused.stderr

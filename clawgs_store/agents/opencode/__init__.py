@@ -1,9 +1,9 @@
 """OpenCode: every session in `opencode.db`, or up to 1.1 in a tree of JSON files under `storage/`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from clawgs_store.agents.base import Agent, Database, SourceFile, root_from
+from clawgs_store.agents.base import Agent, Candidate, Database, SourceFile, root_from
 from clawgs_store.agents.tasks import TaskTools
 
 TREE = "storage"
@@ -41,3 +41,8 @@ class OpenCode(Agent):
         from clawgs_store.agents.opencode.storage import JsonTree, SqliteFile
 
         return JsonTree(path) if os.path.isdir(path) else SqliteFile(path)
+
+    def candidates(self, root: str, cwds: list[str]) -> Iterable[Candidate]:
+        from clawgs_store.agents.opencode.storage import candidates
+
+        return candidates(root, self.name, cwds)

@@ -8,11 +8,11 @@ from msgspec import Struct, field
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.opencode import TREE
-from clawgs_store.agents.opencode.records import member
 from clawgs_store.agents.reader import Count, Timed
 from clawgs_store.agents.tools import Tools, input_text
 from clawgs_store.facts import About, Outcome, Tokens
 from clawgs_store.utils.diffs import EVERYWHERE
+from clawgs_store.utils.jsonl import member
 
 BOOKKEEPING = ("agent-switched", "model-switched", "patch", "retry", "snapshot")
 REJECTIONS = ("The user rejected permission", "The user dismissed", "The user has specified a rule")

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
+from clawgs_store.utils.jsonl import member
+
 Json = dict[str, Any]
 Keyed = tuple[str, Json]
 
@@ -103,13 +105,6 @@ def _span(part: Json) -> tuple[int | None, int | None]:
 
 def _first_time(*values: Any) -> int | None:
     return next((value for value in values if isinstance(value, int)), None)
-
-
-def member(value: Any, *keys: str) -> Any:
-    """Look inside nested objects. Return None if a key is missing, or a value on the way is no object."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _without(data: Json, *keys: str) -> Json:

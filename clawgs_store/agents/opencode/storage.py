@@ -4,15 +4,18 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from clawgs_store.agents.opencode.records import Json, Keyed, header, member, records_v1, records_v2, whole
+from clawgs_store.agents.base import Candidate
+from clawgs_store.agents.opencode import TREE
+from clawgs_store.agents.opencode.records import Json, Keyed, header, records_v1, records_v2, whole
 from clawgs_store.agents.sqlite import AgentDatabase, table_names, unknown_schema
 from clawgs_store.utils import jsonl
+from clawgs_store.utils.jsonl import member
 
 # Each table of sessions, with the tables of their contents. 2.x copies old sessions and leaves their rows, so it wins.
 GENERATIONS = {"session": ("message", "part"), "session_v2": ("session_message",)}
@@ -103,6 +106,24 @@ class JsonTree:
             with suppress(FileNotFoundError):
                 stat = file.stat()
                 yield stat.st_size, stat.st_mtime_ns
+
+
+def candidates(root: str, name: str, cwds: list[str]) -> list[Candidate]:
+    """Find a directory's sessions. Of the stores that have one, the newest generation wins."""
+    found = {}
+    for file in Path(root).glob(f"{TREE}/session/*/ses_*.json"):
+        session = jsonl.load_file(file)
+        if member(session, "directory") in cwds:
+            with suppress(OSError):
+                found[file.stem] = Candidate(str(file), file.stat().st_mtime_ns, not session.get("parentID"))
+    for file in sorted(Path(root).glob(f"{name}*.db")):
+        with suppress(OSError), closing(AgentDatabase(str(file))) as database, database.reading() as db:
+            for table in filter(table_names(db).__contains__, GENERATIONS):
+                query = f"""SELECT id, CAST(coalesce(time_updated, 0) AS INTEGER) * 1000000, parent_id FROM {table}
+                    WHERE directory IN ({", ".join("?" * len(cwds))})"""
+                for session_id, updated_ns, parent in db.execute(query, cwds):
+                    found[session_id] = Candidate(f"{file}/{session_id}", updated_ns, not parent)
+    return list(found.values())
 
 
 def _load(file: Path) -> Json:
