@@ -2,6 +2,7 @@
 CREATE INDEX call_edits_by_name ON call_edits (
     substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)
 );
-CREATE INDEX reads_by_name ON calls (
+-- `call_edits` lacks the edits that have no result.
+CREATE INDEX calls_by_name ON calls (
     substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)
-) WHERE kind = 'read';
+) WHERE kind = 'read' OR kind = 'edit' AND outcome = 'unknown';

@@ -13,6 +13,7 @@ from clawgs_store.utils.text import one_line, printable, single_line
 from clawgs_store.utils.times import local_time
 
 QUOTED = 300
+QUOTES = (("you:", "green", "earlier_prompt"), ("you:", "green", "prompt"), ("agent:", "blue", "reason"))
 
 
 def _line_range(ctx: click.Context, param: click.Parameter, typed: str | None) -> tuple[int | None, int | None]:
@@ -65,8 +66,8 @@ def _heading(history: History, run: dict[str, Any], told: set[object]) -> list[s
     agent = run["agent"] + (" subagent" if run["subagent_id"] else "")
     facts = single_line(f"{local_time(run['timestamp'])} · {agent} · {evidence} [{run['event_id']}] · {commit}")
     lines = [f"{styled(name, fg='yellow')}  {styled(facts, dim=True)}"]
-    for label, colour, text in (("you:", "green", run["prompt"]), ("agent:", "blue", run["reason"])):
-        if text:
+    for label, colour, key in QUOTES:
+        if text := run[key]:
             width = 60 if text in told else QUOTED
             told.add(text)
             quote = reading.fitted(single_line(one_line(text, width)), len(label) + 3)

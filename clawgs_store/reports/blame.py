@@ -14,8 +14,8 @@ from clawgs_store.utils.text import counted
 
 LARGEST_FILE = 10_000_000
 _UNKNOWN = dict.fromkeys(
-    ("session_id", "subagent_id", "agent", "title", "event_id", "timestamp", "prompt", "prompt_event_id", "reason")
-)
+    ("session_id", "subagent_id", "agent", "title", "event_id", "timestamp"),
+) | dict.fromkeys(("prompt", "prompt_event_id", "earlier_prompt", "reason"))
 
 
 class Blame(NamedTuple):

@@ -4,23 +4,29 @@ import os
 import re
 import sqlite3
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.reports.authorship import story
-from clawgs_store.reports.authorship.attribution import Attribution, Claim
-from clawgs_store.reports.authorship.context import Context, calls_that_made, commits_with_hash
+from clawgs_store.reports.authorship import commits, story
+from clawgs_store.reports.authorship.attribution import ENOUGH_HERE, Attribution, Strength
+from clawgs_store.reports.authorship.commits import Call
+from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.authorship.edits import Checkout
-from clawgs_store.reports.authorship.story import Call
+from clawgs_store.reports.authorship.matching import bare
 from clawgs_store.system.git import Commit, FileDiff, GitError, Repository
 
-_PULL_REQUEST = re.compile(r"#?(\d{1,6})|(?:https?://)?(\S+\.\S+/(?:pull|pulls|pull-requests|merge_requests)/(\d+))\S*")
-_HASH = re.compile(r"[0-9a-f]{4,64}")
+# A longer number is taken for a hash.
+_NUMBER = re.compile(r"(?:#|(?=\d{1,6}\Z))([1-9]\d{0,8})")
+_ADDRESS = re.compile(r"(\S+\.\S+/(?:pulls?|pull-requests|merge_requests)/(\d{1,9}))(?:[/?#]\S*)?")
+_HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 # Making the commit counts as much as this share of its lines, since a session may commit what another wrote.
 COMMITTER_SHARE = 0.25
-# Text that was moved here is looked for in this many files of a commit, the most changed first.
-MOST_FILES_TRACED = 20
+# A session with only short or scattered matches is listed if they are this share of the lines.
+SCATTERED_SHARE = 0.25
+# Text from elsewhere is looked for in this many files of a change, the largest first, and by this many lines of each.
+MOST_FILES_TRACED, LINES_TRACED = 12, 4
 
 
 class Why(NamedTuple):
@@ -35,67 +41,126 @@ class _Part:
     """What one session, with its subagents, did toward the change."""
 
     lines: Counter[Call] = field(default_factory=Counter)
-    calls: list[Call] = field(default_factory=list)  # Those that made the commit or named the pull request.
-    evidence: list[str] = field(default_factory=list)
+    calls: dict[Call, str] = field(default_factory=dict)  # Other evidence, such as the call that made the commit.
+    edits: list[Call] = field(default_factory=list)  # Those that led to a commit whose lines can no longer be read.
+    new_lines: int = 0  # Of `lines`, those that the change did not merely move or reformat.
+    has_strong_match: bool = False
 
 
 def why(db: sqlite3.Connection, target: str, folder: str) -> Why:
     """List the sessions behind a revision, a range, a hash that is gone, or a pull request, the likeliest first."""
     inquiry = _Inquiry(db, os.path.abspath(folder))
-    pull_request = _PULL_REQUEST.fullmatch(target)
-    subject = inquiry.pull_request(pull_request) if pull_request else inquiry.revision(target)
-    return Why(subject, inquiry.lines, inquiry.rows(), [])
+    if address := _ADDRESS.fullmatch(target):
+        subject = inquiry.pull_request(int(address[2]), commits.repository_of(address[1]))
+    elif number := _NUMBER.fullmatch(target):
+        subject = inquiry.pull_request(int(number[1]), None)
+        if not inquiry.parts and not inquiry.lines and _HASH.fullmatch(target):
+            with suppress(ClawgsError):
+                subject = inquiry.revision(target)
+    else:
+        subject = inquiry.revision(target)
+    return Why(subject, inquiry.lines, inquiry.rows(), list(dict.fromkeys(inquiry.notes)))
 
 
 class _Inquiry:
+    """Gathers the evidence for each session."""
+
     def __init__(self, db: sqlite3.Connection, folder: str) -> None:
-        self.db, self.folder, self.context = db, folder, Context(db)
+        self.db, self.context = db, Context(db)
         self.parts: dict[str, _Part] = {}
         self.lines = 0
+        self.notes: list[str] = []
+        self.counted: set[str] = set()
+        self.checkout: Checkout | None = None
+        try:
+            self.checkout = Checkout(Repository(folder))
+        except GitError as error:
+            # The store alone can answer for a hash or a pull request.
+            self.no_checkout = error
 
     def revision(self, target: str) -> str:
-        stored = commits_with_hash(self.db, target.lower()) if _HASH.fullmatch(target.lower()) else []
-        try:
-            repository = Repository(self.folder)
-        except GitError:
-            if not stored:
-                raise
-            return self._lost_commit(stored)
-        if commit := repository.commit(target):
-            self._add_commit(repository, commit)
+        """Gather the evidence for what git calls a revision or a range, and word what it is."""
+        is_hash = _HASH.fullmatch(target)
+        if self.checkout and (commit := self.checkout.repository.commit(target)):
+            self._add_change(self.checkout, commit, commit.parents[0] if len(commit.parents) > 1 else None)
             return f"{commit.sha[:8]} {commit.subject}"
+        stored = commits.with_hash(self.db, target.lower()) if is_hash else []
+        if len({row["sha"][:7] for row in stored}) > 1:
+            raise ClawgsError(f"several commits start with {target}. Give more of the hash.")
         if stored:
-            return self._lost_commit(stored)
-        ends = [repository.commit(end or "HEAD") for end in re.split(r"\.{2,3}", target, maxsplit=1)]
+            self._add_stored_commit(stored[0])
+            return f"{stored[0]['sha'][:8]} {stored[0]['subject']}"
+        if not self.checkout:
+            raise self.no_checkout
+        ends = [self.checkout.repository.commit(end or "HEAD") for end in re.split(r"\.{2,3}", target, maxsplit=1)]
         if len(ends) == 2 and ends[0] and ends[1]:
-            self._add_commit(repository, ends[1], ends[0].sha)
-            return target
-        if _HASH.fullmatch(target.lower()) and len(target) >= 7:
-            return target
-        raise ClawgsError(f"{target!r} is not a revision of this repository, a commit's hash or a pull request.")
+            self._add_change(self.checkout, ends[1], ends[0].sha)
+        elif not is_hash or len(target) < 7:
+            raise ClawgsError(f"{target!r} is not a revision of this repository, a commit's hash or a pull request.")
+        return target
 
-    def pull_request(self, typed: re.Match[str]) -> str:
-        return typed[0]
+    def pull_request(self, number: int, address: str | None) -> str:
+        """Gather the evidence for a pull request of the repository at `address`, or else of this one."""
+        stored = commits.pull_requests(self.db, number)
+        if address:
+            places = [address]
+            if self.checkout and not self.checkout.holds(None, address):
+                self.checkout = None
+        elif self.checkout:
+            places = [place for place in stored if self.checkout.holds(None, place)]
+            places = [place for place in places if place in self.checkout.remotes] or places
+        elif not stored:
+            raise self.no_checkout
+        elif len(places := list(stored)) > 1:
+            raise ClawgsError(f"{' and '.join(places)} each have a pull request {number}. Give its address.")
+        openings = [row for place in places for row in stored.get(place, [])]
+        for row in openings:
+            self._add_call(Call.of(row), "pull request")
+        merge = self.checkout and self.checkout.repository.merge_of(number)
+        if self.checkout and merge:
+            self._add_change(self.checkout, merge, merge.parents[0] if len(merge.parents) > 1 else None)
+        for row in commits.of_pull_request(self.db, Call.of(openings[0])) if openings else ():
+            if merge:
+                self._add_call(Call.of(row), "commit on its branch")
+            else:
+                self._add_stored_commit(row, "commit on its branch")
+        return str(openings[0]["url"]) if openings else f"Pull request {number}"
 
-    def _lost_commit(self, stored: list[sqlite3.Row]) -> str:
-        for row in stored:
-            self._add_call(row, "commit hash")
-        return f"{stored[0]['sha'][:8]} {stored[0]['subject']}"
+    def _add_stored_commit(self, row: sqlite3.Row, evidence: str = "commit hash") -> None:
+        """Count a commit that a session made, by its own lines or those of the commit that a rebase made of it."""
+        call = Call.of(row)
+        self._add_call(call, evidence)
+        if checkout := self.checkout:
+            own = checkout.repository.commit(row["sha"])
+            for commit in [own] if own else checkout.repository.mentioning(row["subject"]):
+                if own or call in dict(commits.that_made(self.db, checkout, commit)):
+                    self._add_change(checkout, commit, None)
+                    return
+        self._part(call).edits += story.edits_before(self.db, call)
+        self.notes.append("The lines of a commit that is not in this repository are not counted.")
 
-    def _add_commit(self, repository: Repository, tip: Commit, base: str | None = None) -> None:
-        """Count the lines of a commit, or of all since `base`. A merge stands for the commits that it brought in."""
-        base = base or (tip.parents[0] if len(tip.parents) > 1 else None)
-        for commit in repository.between(base, tip.sha) if base else [tip]:
-            for row, evidence in calls_that_made(self.db, commit):
-                self._add_call(row, evidence)
-        checkout, diffs = Checkout(repository), repository.diff(tip.sha, base)
-        removed = {line[1:].strip() for diff in diffs for line in diff.lines if line[0] == "-"}
-        for place, diff in enumerate(sorted(diffs, key=lambda diff: -sum(line[0] == "+" for line in diff.lines))):
-            for sign in "+-":
-                self._add_lines(checkout, tip, diff, sign, removed, sign == "+" and place < MOST_FILES_TRACED)
+    def _add_change(self, checkout: Checkout, tip: Commit, base: str | None) -> None:
+        """Count the lines of a commit, or of all that it has gained since it parted from `base`."""
+        if tip.sha in self.counted:
+            return
+        self.counted.add(tip.sha)
+        for commit in checkout.repository.between(base, tip.sha) if base else [tip]:
+            for call, evidence in commits.that_made(self.db, checkout, commit):
+                self._add_call(call, evidence)
+        diffs = sorted(checkout.repository.diff(tip.sha, base), key=lambda diff: -len(diff.changed("+")))
+        added, removed = ({key for diff in diffs for key in bare(diff.changed(sign))} for sign in "+-")
+        moved = added & removed
+        for place, diff in enumerate(diffs):
+            self._add_lines(checkout, tip, diff, "+", moved, elsewhere=place < MOST_FILES_TRACED)
+            # Whoever wrote a line had no part in moving it, but whoever removed it had.
+            self._add_lines(checkout, tip, diff, "-", set(), elsewhere=False)
+        if not self._listed():
+            files = [_telling_lines(diff) for diff in diffs[:MOST_FILES_TRACED]]
+            for call in commits.that_saw(self.db, checkout, tip, [lines for lines in files if lines]):
+                self._add_call(call, "saw the lines before they were committed")
 
     def _add_lines(
-        self, checkout: Checkout, commit: Commit, diff: FileDiff, sign: str, removed: set[str], elsewhere: bool
+        self, checkout: Checkout, commit: Commit, diff: FileDiff, sign: str, moved: set[bytes], elsewhere: bool
     ) -> None:
         side = [line for line in diff.lines if line[0] in (sign, " ")]
         changed = {index: commit for index, line in enumerate(side) if line[0] == sign and line[1:].strip()}
@@ -104,37 +169,48 @@ class _Inquiry:
         self.lines += len(changed)
         attribution = Attribution(checkout, {diff.path, diff.old_path}, [line[1:] for line in side], changed, sign)
         for index, claim in attribution.search(self.db, elsewhere).items():
-            # Whoever once wrote a line had no part in moving it.
-            if claim.evidence != "moved" or side[index][1:].strip() not in removed:
-                self._add_claim(claim)
+            call = Call(claim.timestamp, claim.event_id, claim.session_id)
+            part = self._part(call)
+            part.lines[call] += 1
+            if attribution.text.keys[index] not in moved:
+                part.new_lines += 1
+                part.has_strong_match |= claim.strength == Strength.LONG_OR_WHOLE
 
-    def _add_claim(self, claim: Claim) -> None:
-        part = self._part(claim.session_id, "lines")
-        part.lines[Call(claim.timestamp, claim.event_id, claim.session_id)] += 1
+    def _add_call(self, call: Call, evidence: str) -> None:
+        self._part(call).calls.setdefault(call, evidence)
 
-    def _add_call(self, row: sqlite3.Row, evidence: str) -> None:
-        call = Call(row["timestamp"] or "", row["event_id"], row["session_id"])
-        if not any(call in part.calls for part in self.parts.values()):
-            self._part(call.session_id, evidence).calls.append(call)
+    def _part(self, call: Call) -> _Part:
+        return self.parts.setdefault(self.context.head(call.session_id)["session_id"], _Part())
 
-    def _part(self, session_id: str, evidence: str) -> _Part:
-        part = self.parts.setdefault(self.context.head(session_id)["session_id"], _Part())
-        if evidence not in part.evidence:
-            part.evidence.append(evidence)
-        return part
+    def _listed(self) -> list[_Part]:
+        least = max(SCATTERED_SHARE * self.lines, 1)
+        return [part for part in self.parts.values() if part.calls or part.has_strong_match or part.new_lines >= least]
 
     def rows(self) -> list[dict[str, Any]]:
         def likelihood(part: _Part) -> float:
-            return part.lines.total() / max(self.lines, 1) + COMMITTER_SHARE * bool(part.calls)
+            return part.new_lines / max(self.lines, 1) + COMMITTER_SHARE * bool(part.calls)
 
-        return [self._row(part) for part in sorted(self.parts.values(), key=likelihood, reverse=True)]
+        return [self._row(part) for part in sorted(self._listed(), key=likelihood, reverse=True)]
 
     def _row(self, part: _Part) -> dict[str, Any]:
-        main = part.lines.most_common(1)[0][0] if part.lines else part.calls[0]
+        main = part.lines.most_common(1)[0][0] if part.lines else min(part.calls)
+        # What led to a commit says more than "commit this".
+        start = min(part.edits) if part.edits and not part.lines else main
+        calls = sorted({*part.lines, *part.calls, *part.edits})
         return {
-            **self.context.describe(main.session_id, main.event_id, main.timestamp),
+            **self.context.describe(start.session_id, start.event_id, start.timestamp),
+            "event_id": main.event_id,
+            "timestamp": main.timestamp,
             "lines": part.lines.total(),
-            "share": round(part.lines.total() / max(self.lines, 1), 3),
-            "evidence": ", ".join(part.evidence),
-            **story.tell(self.context, sorted({*part.lines, *part.calls})),
+            "share": round(part.lines.total() / self.lines, 3) if self.lines else None,
+            "evidence": ", ".join(dict.fromkeys([*(["edits"] if part.lines else []), *part.calls.values()])),
+            **story.tell(self.context, calls, part.calls.get(calls[-1], "").startswith("commit")),
         }
+
+
+def _telling_lines(diff: FileDiff) -> list[str]:
+    """Choose a few long lines that a file did not hold before, in any form."""
+    old = b"\n".join(bare([line[1:] for line in diff.lines if line[0] != "+"]))
+    added = sorted(set(diff.changed("+")), key=lambda line: (-len(line), line))[: LINES_TRACED * 8]
+    pairs = zip(added, bare(added), strict=True)
+    return [line for line, key in pairs if len(key) >= ENOUGH_HERE and key not in old][:LINES_TRACED]

@@ -44,6 +44,10 @@ class FileDiff(NamedTuple):
     old_path: str
     lines: list[str]  # The whole file, each line led by ' ', '-' or '+'.
 
+    def changed(self, sign: str) -> list[str]:
+        """List the lines that were added, for '+', or removed, for '-'."""
+        return [line[1:] for line in self.lines if line[0] == sign]
+
 
 class Repository:
     """The checkout that holds a folder. The folder itself need not exist any more."""
@@ -104,6 +108,12 @@ class Repository:
     def mentioning(self, text: str) -> list[Commit]:
         """List the commits of any branch whose subject holds a text, the latest first."""
         return [commit for commit in self._log("--all", "-F", f"--grep={text}") if text in commit.subject]
+
+    def merge_of(self, number: int) -> Commit | None:
+        """Find the commit that merged or squashed a pull request, by the subject that its host gave it."""
+        subject = re.compile(rf"^Merge pull request #{number} |\(#{number}\)$|\(pull request #{number}\)$")
+        # A revert or a backport repeats the subject, so it is the earliest.
+        return next((each for each in reversed(self.mentioning(f"#{number}")) if subject.search(each.subject)), None)
 
     def diff(self, tip: str, base: str | None = None) -> list[FileDiff]:
         """List the text files that a hash changed since it parted from `base`, or else since its first parent."""

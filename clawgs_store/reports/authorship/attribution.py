@@ -1,9 +1,9 @@
 """Deciding which edit wrote each line of a file."""
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
+from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from clawgs_store.reports.authorship.changes import Change, Hunk
 from clawgs_store.reports.authorship.edits import Checkout, Edit
 from clawgs_store.reports.authorship.matching import Run, Text, bare
 from clawgs_store.system.git import Commit
-from clawgs_store.utils.times import stamp
+from clawgs_store.utils.times import shifted
 
 # The weight of a run that is no accident: about one line in the file itself, and about three anywhere else.
 ENOUGH_HERE, ENOUGH_ELSEWHERE = 20, 80
@@ -23,13 +23,22 @@ ENOUGH_FOR_A_PART = 12
 # Two machines' clocks may differ by this much.
 CLOCK_SKEW = timedelta(minutes=2)
 # Lines that the file's own edits do not explain are looked up by their words: one of every few, up to a limit.
-LINES_PER_LOOKUP, MOST_LOOKUPS, WORDS_PER_LOOKUP = 8, 24, 6
+LINES_PER_LOOKUP, MOST_LOOKUPS = 8, 24
+
+
+class Strength(IntEnum):
+    """How well an edit's text matches a line and its neighbours."""
+
+    PART_OF_LINE = 0
+    IN_OTHER_FILE = 1
+    SHORT = 2
+    LONG_OR_WHOLE = 3
 
 
 class Claim(NamedTuple):
     """An edit that wrote a line. Of two claims to a line, the greater holds."""
 
-    strength: int  # 0 for a part of the line, 1 for text elsewhere, 2 for a short run, 3 for a long or a whole one
+    strength: Strength
     is_before_authoring: bool
     timestamp: str
     event_id: int
@@ -87,16 +96,18 @@ class Attribution:
         for edit, change, hunk in parts:
             for part in _parts(hunk, self.sign):
                 indexes = [index for index in self.text.holding(part) if self.text.keys[index] != part]
-                self._claim(indexes, edit, change, 0, "part of the line")
+                self._claim(indexes, edit, change, Strength.PART_OF_LINE, "part of the line")
 
     def _weigh_run(self, edit: Edit, change: Change, run: Run, is_here: bool, has_path: bool) -> None:
         evidence = "shell command" if edit.kind == "shell" else "edit"
-        if run.weight >= ENOUGH_ELSEWHERE:
-            self._claim(run.added, edit, change, 3 if has_path else 1, evidence if has_path else "moved")
+        if run.weight >= ENOUGH_ELSEWHERE and has_path:
+            self._claim(run.added, edit, change, Strength.LONG_OR_WHOLE, evidence)
+        elif run.weight >= ENOUGH_ELSEWHERE:
+            self._claim(run.added, edit, change, Strength.IN_OTHER_FILE, "moved")
         elif is_here and run.weight >= (ENOUGH_IF_WHOLE if run.is_whole else ENOUGH_HERE):
-            self._claim(run.added, edit, change, 3 if run.is_whole else 2, evidence)
+            self._claim(run.added, edit, change, Strength.LONG_OR_WHOLE if run.is_whole else Strength.SHORT, evidence)
 
-    def _claim(self, indexes: list[int], edit: Edit, change: Change, strength: int, evidence: str) -> None:
+    def _claim(self, indexes: list[int], edit: Edit, change: Change, strength: Strength, evidence: str) -> None:
         for index in indexes:
             if index in self.commits and edit.timestamp <= _deadline(commit := self.commits[index]):
                 is_before = commit is None or edit.timestamp[:19] <= commit.authored_at[:19]
@@ -114,7 +125,7 @@ class Attribution:
                 best[index // LINES_PER_LOOKUP] = index
         chosen = sorted(best.values())
         spread = chosen[:: len(chosen) // MOST_LOOKUPS + 1]
-        return [" ".join(re.findall(r"[^\W_]+", self.text.lines[index])[:WORDS_PER_LOOKUP]) for index in spread]
+        return [edits.phrase_of(self.text.lines[index]) for index in spread]
 
 
 def _parts(hunk: Hunk, sign: str) -> Iterator[bytes]:
@@ -130,4 +141,4 @@ def _deadline(commit: Commit | None) -> str:
     """Get the latest time at which a commit's lines can have been written. A rebase or a squash moves it on."""
     if commit is None:
         return "9999"
-    return stamp(datetime.fromisoformat(max(commit.authored_at, commit.committed_at)) + CLOCK_SKEW)
+    return shifted(max(commit.authored_at, commit.committed_at), CLOCK_SKEW)

@@ -5,14 +5,13 @@ from typing import Any
 
 from clawgs_store.reports.conversation import spans_of
 from clawgs_store.reports.listing import Session, sessions_by_id
-from clawgs_store.system.git import Commit
+from clawgs_store.reports.requests import is_request
 from clawgs_store.utils.event_ids import id_range, transcript_of
-from clawgs_store.utils.times import milliseconds_between
 
 Said = dict[str, Any]  # An event's `event_id`, `timestamp` and `text`.
 
-# A commit that was made anew keeps its author's time, which is within this long of the call that first made it.
-SAME_COMMIT_MS = 15 * 60_000
+# A prompt such as "yes, do it" is explained by one of this many before it.
+MOST_PROMPTS_BACK = 5
 # Spelled as in the index, or SQLite would not use it.
 _PROMPTS = """SELECT id AS event_id, timestamp, (SELECT text FROM texts WHERE id = entries.id) AS text
 FROM entries INDEXED BY entries_landmarks
@@ -60,6 +59,14 @@ class Context:
                     return dict(row)
         return self.turn_start(event_id)
 
+    def request(self, prompt: Said) -> Said | None:
+        """Find the earlier prompt that says what is wanted, if this one only agrees or urges on."""
+        if is_request(prompt["text"]):
+            return None
+        first, _ = id_range(transcript_of(prompt["event_id"]))
+        rows = self.db.execute(f"{_PROMPTS} ORDER BY id DESC LIMIT ?", (first, prompt["event_id"] - 1, MOST_PROMPTS_BACK))
+        return next((dict(row) for row in rows.fetchall() if is_request(row["text"])), None)
+
     def turn_start(self, event_id: int) -> Said | None:
         """Find the prompt, or the subagent's task, that opened an event's turn."""
         first, _ = id_range(transcript_of(event_id))
@@ -92,25 +99,6 @@ class Context:
             "timestamp": timestamp,
             "prompt": prompt.get("text"),
             "prompt_event_id": prompt.get("event_id"),
+            "earlier_prompt": ((prompt and self.request(prompt)) or {}).get("text"),
             "reason": self.reason(event_id),
         }
-
-
-def commits_with_hash(db: sqlite3.Connection, sha: str) -> list[sqlite3.Row]:
-    """List the rows of `commits` with this hash. Either may be cut short."""
-    query = """SELECT * FROM commits WHERE event_id IN (SELECT call FROM call_commits WHERE sha GLOB ?2)
-        AND sha != '' AND substr(sha, 1, length(?1)) = substr(?1, 1, length(sha)) ORDER BY timestamp"""
-    return db.execute(query, (sha, f"{sha[:4]}*")).fetchall()
-
-
-def calls_that_made(db: sqlite3.Connection, commit: Commit) -> list[tuple[sqlite3.Row, str]]:
-    """List the rows of `commits` that made a commit or an earlier form of it, each with the evidence."""
-    found = [(row, "commit hash") for row in commits_with_hash(db, commit.sha)]
-    query = (
-        "SELECT * FROM commits WHERE event_id IN (SELECT call FROM call_commits WHERE subject = ?1) AND subject = ?1"
-    )
-    for row in db.execute(query, (commit.subject,)):
-        times = sorted((row["timestamp"] or commit.authored_at, commit.authored_at))
-        if (milliseconds_between(*times) or 0) <= SAME_COMMIT_MS:
-            found.append((row, "commit subject and time"))
-    return found

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from clawgs_store.ingest.projects import place_of
+from clawgs_store.ingest.projects import place_of, remote_name
 from clawgs_store.ingest.searchable import spaced
 from clawgs_store.reports.authorship.changes import Change, changes_in
 from clawgs_store.reports.authorship.shell_writes import changes_by
@@ -16,11 +16,17 @@ from clawgs_store.utils.event_ids import WEIGHT_MASK, WORKED
 
 # The last part of `file_path`. Spelled as in the indexes, or SQLite would not use them.
 FILE_NAME = r"substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)"
+# The ids of the reads and edits of the files whose names are in the JSON array `?1`.
+NAMED = f"""SELECT call FROM call_edits WHERE {FILE_NAME} IN (SELECT value FROM json_each(?1))
+UNION ALL SELECT id FROM calls WHERE {FILE_NAME} IN (SELECT value FROM json_each(?1))
+    AND (kind = 'read' OR kind = 'edit' AND outcome = 'unknown')"""
 _MATCHING = f"SELECT rowid FROM events_fts WHERE events_fts MATCH ? AND rowid & {WEIGHT_MASK} = {WORKED}"
 # A command that fails may have written its file first. An edit that fails has not.
 _SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected'
     AND (c.command GLOB '*[<>]*' OR c.command GLOB '* -*i*' OR c.command GLOB '*write*' OR c.command GLOB '*tee *')"""
-_EDIT = "EXISTS (SELECT 1 FROM call_edits WHERE call = c.id)"
+# An edit whose result was never recorded counts too, since its text is then all the evidence.
+_EDIT = "c.kind = 'edit' AND c.outcome IN ('ok', 'unknown')"
+WORDS_PER_PHRASE = 6
 
 
 class Edit(NamedTuple):
@@ -51,6 +57,8 @@ class Checkout:
     """A repository on this machine, and how to tell the sessions that worked in any copy of it."""
 
     def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.remotes = {remote_name(url) for url in repository.remotes}
         self.folders = {repository.top, place_of(repository.top).repository or repository.top}
         self.names = {_name(place) for place in (*self.folders, *repository.remotes)}
 
@@ -67,16 +75,21 @@ def _name(place: str) -> str:
 def naming(db: sqlite3.Connection, paths: Iterable[str]) -> list[Edit]:
     """List the edits to files with the same names as these, in any folder, and the commands that may be such."""
     names = sorted({posixpath.basename(path) for path in paths})
-    edited = f"SELECT call FROM call_edits WHERE {FILE_NAME} IN (SELECT value FROM json_each(?))"
-    return [*_edits(db, edited, json.dumps(names), "1"), *_edits(db, _MATCHING, _any_of(names), _SHELL_WRITE)]
+    return [*_edits(db, NAMED, json.dumps(names), _EDIT), *_edits(db, _MATCHING, any_of(names), _SHELL_WRITE)]
 
 
 def quoting(db: sqlite3.Connection, phrases: Iterable[str]) -> list[Edit]:
     """List the edits, to any file, that hold the words of one of these phrases."""
-    return _edits(db, _MATCHING, _any_of(phrases), f"({_EDIT} OR {_SHELL_WRITE})")
+    return _edits(db, _MATCHING, any_of(phrases), f"({_EDIT} OR {_SHELL_WRITE})")
 
 
-def _any_of(phrases: Iterable[str]) -> str:
+def phrase_of(line: str) -> str:
+    """Take a line's first few words, by which the index finds it."""
+    return " ".join(re.findall(r"[^\W_]+", line)[:WORDS_PER_PHRASE])
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """Write a query for `events_fts` in which the phrases are only text."""
     quoted = (re.sub('["\0]', " ", spaced(phrase) or phrase) for phrase in phrases)
     return " OR ".join(f'"{phrase}"' for phrase in quoted).encode(errors="replace").decode() or '""'
 
