@@ -1,6 +1,5 @@
 """What a call did to each file, as hunks."""
 
-import re
 from typing import NamedTuple
 
 from clawgs_store.utils.diffs import sections
@@ -21,12 +20,14 @@ class Change(NamedTuple):
     is_whole_file: bool = False
     is_deleted: bool = False
     moved_from: str | None = None
+    is_everywhere: bool = False  # It replaced its old text wherever that stood.
+    lacks_final_newline: bool = False
 
 
 def changes_in(text: str) -> list[Change]:
     """Read the text of an edit."""
     changes = []
-    for section in sections(re.sub(r"(?m)^\*\*\* \w+ File: ", "", text)):
+    for section in sections(text):
         hunks = [Hunk([])]
         for line in section.lines:
             if line[0] == "@":
@@ -35,5 +36,6 @@ def changes_in(text: str) -> list[Change]:
                 hunks[-1].lines.append(line)
         path, source = (section.moved_to, section.path) if section.moved_to else (section.path, None)
         hunks = [hunk for hunk in hunks if hunk.lines]
-        changes.append(Change(path, hunks, section.is_whole_file, section.is_deleted, source))
+        marks = section.is_everywhere, section.lacks_final_newline
+        changes.append(Change(path, hunks, section.is_whole_file, section.is_deleted, source, *marks))
     return changes

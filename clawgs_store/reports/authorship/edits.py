@@ -16,11 +16,12 @@ from clawgs_store.utils.event_ids import WEIGHT_MASK, WORKED
 
 # The last part of `file_path`. Spelled as in the indexes, or SQLite would not use them.
 FILE_NAME = r"substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)"
-# The ids of the reads and edits of the files whose names are in the JSON array `?1`.
-NAMED = f"""SELECT call FROM call_edits WHERE {FILE_NAME} IN (SELECT value FROM json_each(?1))
-UNION ALL SELECT id FROM calls WHERE {FILE_NAME} IN (SELECT value FROM json_each(?1))
+# The ids of the reads and edits of the files whose names are in the JSON array `:names`.
+NAMED = f"""SELECT call FROM call_edits WHERE {FILE_NAME} IN (SELECT value FROM json_each(:names))
+UNION ALL SELECT id FROM calls WHERE {FILE_NAME} IN (SELECT value FROM json_each(:names))
     AND (kind = 'read' OR kind = 'edit' AND outcome = 'unknown')"""
-_MATCHING = f"SELECT rowid FROM events_fts WHERE events_fts MATCH ? AND rowid & {WEIGHT_MASK} = {WORKED}"
+# The ids of the tool calls, and thoughts, that match `:words`.
+MATCHING = f"SELECT rowid FROM events_fts WHERE events_fts MATCH :words AND rowid & {WEIGHT_MASK} = {WORKED}"
 # A command that fails may have written its file first. An edit that fails has not.
 _SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected'
     AND (c.command GLOB '*[<>]*' OR c.command GLOB '* -*i*' OR c.command GLOB '*write*' OR c.command GLOB '*tee *')"""
@@ -44,7 +45,8 @@ class Edit(NamedTuple):
     def changes(self) -> Iterator[Change]:
         """Yield what it did to each file, under the file's whole path."""
         for change in changes_by(self.text) if self.kind == "shell" else changes_in(self.text):
-            yield change._replace(path=absolute(change.path, self.cwd))
+            source = change.moved_from and absolute(change.moved_from, self.cwd)
+            yield change._replace(path=absolute(change.path, self.cwd), moved_from=source)
 
 
 def absolute(path: str, cwd: str | None) -> str:
@@ -75,12 +77,12 @@ def _name(place: str) -> str:
 def naming(db: sqlite3.Connection, paths: Iterable[str]) -> list[Edit]:
     """List the edits to files with the same names as these, in any folder, and the commands that may be such."""
     names = sorted({posixpath.basename(path) for path in paths})
-    return [*_edits(db, NAMED, json.dumps(names), _EDIT), *_edits(db, _MATCHING, any_of(names), _SHELL_WRITE)]
+    return _edits(db, NAMED, _EDIT, names=json.dumps(names)) + _edits(db, MATCHING, _SHELL_WRITE, words=any_of(names))
 
 
 def quoting(db: sqlite3.Connection, phrases: Iterable[str]) -> list[Edit]:
     """List the edits, to any file, that hold the words of one of these phrases."""
-    return _edits(db, _MATCHING, any_of(phrases), f"({_EDIT} OR {_SHELL_WRITE})")
+    return _edits(db, MATCHING, f"({_EDIT} OR {_SHELL_WRITE})", words=any_of(phrases))
 
 
 def phrase_of(line: str) -> str:
@@ -94,13 +96,13 @@ def any_of(phrases: Iterable[str]) -> str:
     return " OR ".join(f'"{phrase}"' for phrase in quoted).encode(errors="replace").decode() or '""'
 
 
-def _edits(db: sqlite3.Connection, ids: str, value: str, test: str) -> list[Edit]:
+def _edits(db: sqlite3.Connection, ids: str, test: str, **values: str) -> list[Edit]:
     rows = db.execute(
         f"""SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, ''), c.kind,
             coalesce(c.command, (SELECT text FROM texts WHERE id = c.id)), s.cwd, s.project, s.repository
         FROM calls AS c CROSS JOIN entries AS e ON e.id = c.id
         CROSS JOIN transcripts AS t ON t.id = e.transcript_id CROSS JOIN sessions AS s ON s.session_id = t.session_id
         WHERE c.id IN ({ids}) AND {test} AND NOT e.duplicate""",
-        (value,),
+        values,
     )
     return [Edit(*row) for row in rows]

@@ -26,8 +26,8 @@ def changes_by(command: str) -> list[Change]:
     changes: list[Change] = []
     rest = command
     if "<<" in command:
-        for before, _, _, after, body in _HEREDOC.findall(command):
-            changes += _from_heredoc(f"{before} {after}", body)
+        for before, quote, _, after, body in _HEREDOC.findall(command):
+            changes += _from_heredoc(f"{before} {after}", body, bool(quote))
         rest = _HEREDOC.sub(r"\1\4", command)
     for program, arguments, redirection in _PRINTED.findall(rest) if ">" in rest or "tee" in rest else ():
         words = [single or double for single, double in _QUOTED.findall(arguments)]
@@ -39,9 +39,11 @@ def changes_by(command: str) -> list[Change]:
     return changes + list(_from_script(rest))
 
 
-def _from_heredoc(line: str, body: str) -> Iterator[Change]:
+def _from_heredoc(line: str, body: str, is_quoted: bool) -> Iterator[Change]:
     if re.search(r"\b(?:cat|tee)\b", line) and _TARGET.search(line):
-        yield from _redirected(line, body)
+        # The shell expands these in a here-document whose word is not quoted.
+        is_literal = is_quoted or not re.search(r"[$`\\]", body)
+        yield from _redirected(line, body, is_exact=is_literal and "|" not in line.partition("tee ")[0].rstrip("| "))
     elif _PATCHES.search(line):
         body = re.sub(r"^(?:diff --git .*\n(?:\w.*\n)*)?--- .*\n\+\+\+ (?:b/)?([^\t\n]*).*", r"\1", body, flags=re.M)
         yield from changes_in(body.removesuffix("\n"))
@@ -49,9 +51,10 @@ def _from_heredoc(line: str, body: str) -> Iterator[Change]:
         yield from _from_script(body)
 
 
-def _redirected(line: str, text: str) -> Iterator[Change]:
-    for _, _, *spellings in _TARGET.findall(line):
-        yield Change("".join(spellings), [Hunk(_signed("+", text))])
+def _redirected(line: str, text: str, is_exact: bool = False) -> Iterator[Change]:
+    for arrows, appends, *spellings in _TARGET.findall(line):
+        is_whole_file = is_exact and arrows != ">>" and not appends
+        yield Change("".join(spellings), [Hunk(_signed("+", text))], is_whole_file)
 
 
 def _from_script(script: str) -> Iterator[Change]:

@@ -1,0 +1,34 @@
+"""How an agent's tool for reading shows a file, so that the file can be had back from its output."""
+
+import re
+from typing import NamedTuple
+
+
+class Reading(NamedTuple):
+    first_line: int
+    lines: list[str]  # As `str.split` gives them, so a whole file with a final newline ends in an empty one.
+    is_whole: bool
+
+
+class ReadTool(NamedTuple):
+    """The output of the calls whose kind is 'read'. The patterns are regular expressions."""
+
+    # Found in an output that leaves out lines or a part of one, or that is no text file's.
+    cut: str
+    # What leads each of the file's lines, with the line's number as its group. Without it, the output is the file.
+    numbering: str | None = None
+    shows_final_newline: bool = True
+
+    def reading(self, call: str, output: str) -> Reading | None:
+        """Take a file's lines from an output, if their place is known. `call` is the text of the call."""
+        # Any argument beside the path, such as a range, has a line of its own.
+        is_whole = "\n" not in call and not re.search(self.cut, output, re.MULTILINE)
+        if not self.numbering:
+            return Reading(1, output.split("\n"), True) if is_whole else None
+        numbered = re.findall(f"^{self.numbering}(.*)", output, re.MULTILINE)
+        if not numbered:
+            return None
+        first = int(numbered[0][0])
+        lines = [line for place, (number, line) in enumerate(numbered, first) if int(number) == place]
+        is_whole = is_whole and first == 1 and len(lines) == len(numbered)
+        return Reading(first, [*lines, ""] if is_whole and not self.shows_final_newline else lines, is_whole)
