@@ -60,7 +60,8 @@ def _heading(history: History, run: dict[str, Any], told: set[object]) -> list[s
     """Word where a run comes from. `told` has the prompts and reasons that were already printed."""
     commit = run["commit"][:8] if run["commit"] else "not committed"
     if not run["session_id"]:
-        return [styled(f"unknown · {commit}", dim=True)]
+        maker = run["commit_session_id"] and f", committed in {history.short_id(run['commit_session_id'])}"
+        return [styled(single_line(f"unknown · {commit}{maker or ''}"), dim=True)]
     evidence = f"moved from {run['edited_path']}" if run["evidence"] == "moved" else run["evidence"]
     name = single_line(history.short_id(run["subagent_id"] or run["session_id"]))
     agent = run["agent"] + (" subagent" if run["subagent_id"] else "")

@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from clawgs_store.errors import BadValue, ClawgsError
-from clawgs_store.reports.authorship.attribution import Attribution, Claim
+from clawgs_store.reports.authorship.attribution import Attribution
+from clawgs_store.reports.authorship.commits import that_made
 from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.authorship.edits import Checkout
-from clawgs_store.system.git import Commit, Repository
+from clawgs_store.system.git import Repository
 from clawgs_store.utils.text import counted
 
 LARGEST_FILE = 10_000_000
@@ -40,8 +41,14 @@ def blame(db: sqlite3.Connection, file: str, start: int | None = None, end: int 
     origins = repository.origins(path, first, last)
     commits = {index: origins[index + 1].commit if index + 1 in origins else None for index in range(first - 1, last)}
     paths = {path, *(origin.path for origin in origins.values())}
-    claims = Attribution(Checkout(repository), paths, lines, commits).search(db)
-    return Blame(path, lines, _runs(Context(db), claims, commits), [])
+    return Blame(path, lines, _runs(db, Attribution(Checkout(repository), paths, lines, commits)), [])
+
+
+def blame_text(db: sqlite3.Connection, path: str, text: str) -> Blame:
+    """Divide a text into runs by the edits to one stored path, with no repository to ask."""
+    lines = _lines_of(text)
+    attribution = Attribution(None, [path.lstrip("/")], lines, dict.fromkeys(range(len(lines))))
+    return Blame(path, lines, _runs(db, attribution), [])
 
 
 def read_lines(file: str) -> list[str]:
@@ -54,10 +61,18 @@ def read_lines(file: str) -> list[str]:
         raise ClawgsError(f"{file} is a binary file, so it has no lines.")
     if len(data) > LARGEST_FILE:
         raise ClawgsError(f"{file} is over {LARGEST_FILE // 10**6} MB, which is the most that can be blamed.")
-    return data.decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n") if data else []
+    return _lines_of(data.decode("utf-8-sig", errors="replace"))
 
 
-def _runs(context: Context, claims: dict[int, Claim], commits: dict[int, Commit | None]) -> list[dict[str, Any]]:
+def _lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _runs(db: sqlite3.Connection, attribution: Attribution) -> list[dict[str, Any]]:
+    context, checkout, commits = Context(db), attribution.checkout, attribution.commits
+    claims = attribution.search(db, elsewhere=checkout is not None)
+    made = {each: next(that_made(db, checkout, each), None) for each in set(commits.values()) if each and checkout}
+
     def source(index: int) -> tuple[object, ...]:
         claim = claims.get(index)
         return (claim and claim.event_id, claim and claim.evidence, commits[index])
@@ -69,6 +84,7 @@ def _runs(context: Context, claims: dict[int, Claim], commits: dict[int, Commit 
         claim, commit = claims.get(indexes[0]), commits[indexes[0]]
         if claim and claim.event_id not in described:
             described[claim.event_id] = context.describe(claim.session_id, claim.event_id, claim.timestamp)
+        making = made[commit] if commit else None
         runs.append(
             {
                 "start_line": indexes[0] + 1,
@@ -77,6 +93,8 @@ def _runs(context: Context, claims: dict[int, Claim], commits: dict[int, Commit 
                 "evidence": claim.evidence if claim else "unknown",
                 "edited_path": claim.path if claim else None,
                 "commit": commit.sha if commit else None,
+                "commit_session_id": making[0].session_id if making else None,
+                "commit_event_id": making[0].event_id if making else None,
             }
         )
     return runs

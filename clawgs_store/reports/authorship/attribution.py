@@ -56,7 +56,7 @@ class Attribution:
 
     def __init__(
         self,
-        checkout: Checkout,
+        checkout: Checkout | None,
         paths: Iterable[str],
         lines: list[str],
         commits: Mapping[int, Commit | None],
@@ -66,6 +66,7 @@ class Attribution:
         self.text = Text(lines)
         self.claims: dict[int, Claim] = {}
         self._endings = tuple(f"/{path}" for path in self.paths)
+        self._folders = tuple(f"{folder}/" for folder in checkout.folders) if checkout else ()
         self._latest = max(map(_deadline, set(commits.values())), default="")
         self._seen: set[int] = set()
 
@@ -82,12 +83,12 @@ class Attribution:
             if edit.timestamp > self._latest or edit.event_id in self._seen:
                 continue
             self._seen.add(edit.event_id)
-            is_ours = self.checkout.holds(edit.project, edit.repository)
+            is_ours = not self.checkout or self.checkout.holds(edit.project, edit.repository)
             for change in edit.changes():
                 has_path = f"/{change.path}".endswith(self._endings)
-                if not (is_ours or has_path):
+                if not (has_path or (is_ours and self.checkout)):
                     continue
-                is_here = has_path and (is_ours or change.path.startswith(tuple(self.checkout.folders)))
+                is_here = has_path and (is_ours or change.path.startswith(self._folders))
                 for hunk in change.hunks:
                     for run in self.text.runs(hunk, self.sign):
                         self._weigh_run(edit, change, run, is_here, has_path)

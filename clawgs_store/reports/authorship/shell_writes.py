@@ -1,5 +1,6 @@
 """The text that a shell command puts in a file, as far as the command itself shows it."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _SCRIPT_WRITES = re.compile(r"""\.write(?:_text|lines)?\(|writeFile(?:Sync)?\(""
 _STRING = re.compile(r"""('''|\"\"\"|`)(.*?)\1|(['"])((?:\\.|(?!\3)[^\\\n])*)\3""", re.DOTALL)
 _PATH = re.compile(r"(?<![\w./~@-])[\w./~@-]*\w\.\w{1,10}(?![\w(])")
 _PATCHES = re.compile(r"\bgit\b.* apply\b|\bpatch\b")
+_ENTERS = re.compile(r"""\s*cd (['"]?)([^\n;&|$'"]+?)\1 *(?:&&|;|\n)""")
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
@@ -36,7 +38,9 @@ def changes_by(command: str) -> list[Change]:
     if _IN_PLACE.search(rest):
         hunks = [Hunk(_signed("+", _unescaped(new))) for _, _, new in _SUBSTITUTION.findall(rest)]
         changes += [Change(path, hunks) for path in dict.fromkeys(_PATH.findall(_SUBSTITUTION.sub(" ", rest)))]
-    return changes + list(_from_script(rest))
+    changes += _from_script(rest)
+    entered = _ENTERS.match(command)
+    return [change._replace(path=posixpath.join(entered[2] if entered else "", change.path)) for change in changes]
 
 
 def _from_heredoc(line: str, body: str, is_quoted: bool) -> Iterator[Change]:
