@@ -17,6 +17,10 @@ class UnknownEvent(ClawgsError):
     """The event is gone, or is not in the session that was named. Its id never comes to name other text."""
 
 
+class UnknownFile(ClawgsError):
+    """No stored session touched the file."""
+
+
 class DamagedArchive(ClawgsError):
     """The archived bytes of one file are damaged. The message does not name the file, so whoever catches it does."""
 

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from clawgs_store.reports.blame import Blame
     from clawgs_store.reports.brief import Brief
     from clawgs_store.reports.canned import CannedQuery
+    from clawgs_store.reports.file_history import FileHistory
+    from clawgs_store.reports.recover import Recovered
     from clawgs_store.reports.why import Why
     from clawgs_store.search.engine import Order, Results
     from clawgs_store.search.words import Mode
@@ -222,6 +224,33 @@ class History:
 
         with self.db.reading():
             return why(self.db, str(target), os.fspath(folder))
+
+    def recover(self, file: AnyPath, at: str | date | int | None = None) -> Recovered:
+        """Rebuild a file as an agent last wrote or read it, or as it was `at` a time or an event. Mind its `doubts`."""
+        from clawgs_store.reports.recover import recover
+
+        with self.db.reading():
+            return recover(self.db, os.fspath(file), None if at is None else str(at))
+
+    def versions(self, file: AnyPath) -> list[dict[str, Any]]:
+        """List the reads and changes of a file in order, each with the number of `lines` that `recover` has of it."""
+        from clawgs_store.reports.recover import versions
+
+        with self.db.reading():
+            return versions(self.db, os.fspath(file))
+
+    def file(self, path: AnyPath, *, limit: int | None = None, offset: int = 0) -> FileHistory:
+        """Get the blamed lines and the edits of the file at a whole path, if a stored session changed it."""
+        from clawgs_store.reports.file_history import file_history
+
+        with self.db.reading():
+            return file_history(self.db, os.fspath(path), _limit(limit), offset)
+
+    def commit(self, sha: str) -> dict[str, Any] | None:
+        """Get the row of `commits` for a hash, if a stored session made it."""
+        from clawgs_store.reports.authorship.commits import with_hash
+
+        return next(map(dict, with_hash(self.db, sha.lower())), None)
 
     def projects(self) -> list[listing.Project]:
         """List the projects, the latest first."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
 from clawgs_store.errors import ClawgsError
 
@@ -76,6 +77,8 @@ class Agent(ABC):
     # The command that opens a new session on a first prompt, which is added as its last word, if there is one.
     started_with: tuple[str, ...] = ()
     task_tools = TaskTools()
+    # Without it, `recover` makes no use of the agent's reads.
+    read_tool: ReadTool | None = None
     # The keys of a record that hold an ISO time, by which `import --since` dates a file without reading all of it.
     time_keys: tuple[str, ...] = ("timestamp",)
     # If not, a call with no result yet is running, and cannot be waiting for the person.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from clawgs_store.agents.shell_syntax import runs
-from clawgs_store.errors import ClawgsError
+from clawgs_store.errors import ClawgsError, UnknownFile
 from clawgs_store.reports.authorship import steps
 from clawgs_store.reports.authorship.replay import Draft
 from clawgs_store.reports.authorship.steps import Step
@@ -93,7 +93,7 @@ def versions(db: sqlite3.Connection, file: str) -> list[dict[str, Any]]:
 def _copies(db: sqlite3.Connection, file: str) -> list[list[Step]]:
     if copies := steps.copies(db, file):
         return copies
-    raise ClawgsError(f"no stored session read or changed {file}.")
+    raise UnknownFile(f"no stored session read or changed {file}.")
 
 
 def _limit(db: sqlite3.Connection, at: str | None) -> tuple[str, float]:

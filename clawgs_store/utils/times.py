@@ -46,6 +46,10 @@ def normalized(value: str | float | None) -> str | None:
         return None
 
 
+def shifted(timestamp: str, by: timedelta) -> str:
+    return stamp(datetime.fromisoformat(timestamp) + by)
+
+
 def milliseconds_between(start: str | None, end: str | None) -> int | None:
     if not start or not end:
         return None

@@ -1,5 +1,6 @@
 """Datasette's hooks: our routes, our SQL functions, and links from its cells to conversations."""
 
+import re
 import sqlite3
 from collections.abc import Callable
 from typing import Any
@@ -8,16 +9,16 @@ from datasette import Response, hookimpl
 from markupsafe import Markup
 
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError, UnknownEvent
+from clawgs_store.errors import ClawgsError, UnknownEvent, UnknownFile
 from clawgs_store.history import History
 from clawgs_store.reports import functions
 from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import printable
-from clawgs_store.web.pages import home, search, session, usage
+from clawgs_store.web.pages import file, home, search, session, usage
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import render, session_url
-from clawgs_store.web.visit import Moved, Visit
+from clawgs_store.web.visit import Moved, Visit, url
 
 DATABASE = "clawgs"
 # Each takes a `Visit` and the named parts of its path, and returns HTML or a value for JSON.
@@ -29,6 +30,8 @@ PAGES: dict[str, Callable[..., Any]] = {
     "/session/(?P<prefix>[^/]+)": session.session,
     "/session/(?P<prefix>[^/]+)/map": session.session_map,
     "/event/(?P<number>[0-9]{1,19})": session.event,
+    "/file": file.file,
+    "/commit/(?P<sha>[0-9a-fA-F]{7,64})": file.commit,
     "/usage": usage.usage,
 }
 WRAPPED_CELL, LONGEST_CELL = 60, 4000
@@ -66,7 +69,7 @@ def _response(page: Callable[..., Any], visit: Visit, parts: dict[str, str]) -> 
     except Moved as moved:
         return Response.redirect(moved.url)
     except ClawgsError as error:
-        status = 404 if isinstance(error, UnknownSession | UnknownEvent) else 400
+        status = 404 if isinstance(error, UnknownSession | UnknownEvent | UnknownFile) else 400
         return Response.html(render("error.html", visit, error=str(error), status=status), status)
     return Response.html(body) if isinstance(body, str) else Response.json(body)
 
@@ -83,6 +86,10 @@ def render_cell(row: sqlite3.Row, value: object, column: str, table: str | None)
         return None
     if column.endswith("session_id") or column == "forked_from":
         return link.format(session_url(value), value)
+    if column == "sha" and re.fullmatch("[0-9a-f]{7,64}", value):
+        return link.format(f"/commit/{value}", value)
+    if column == "file_path" and table == "file_edits":
+        return link.format(url("/file", path=value), printable(value))
     if len(value) > WRAPPED_CELL and not value.startswith("https://"):
         shown = value if len(value) <= LONGEST_CELL else value[:LONGEST_CELL] + "…"
         return Markup('<div class="long">{}</div>').format(printable(shown))

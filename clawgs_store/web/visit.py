@@ -31,7 +31,7 @@ class Moved(Exception):
         self.url = url
 
 
-def url(path: str, **args: object) -> str:
+def url(path: str, /, **args: object) -> str:
     query = urlencode({name: value for name, value in args.items() if value})
     return f"{path}?{query}" if query else path
 

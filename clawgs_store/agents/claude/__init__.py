@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, made_up_session_id, root_from
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Claude(Agent):
     live_class = "clawgs_store.agents.claude.live:ClaudeLive"
     hooks_class = "clawgs_store.agents.claude.hooks:ClaudeHooks"
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
+    read_tool = ReadTool(cut=r"^ *2000[→\t]|^.{2000}|^\D.*PARTIAL view", numbering=r" *(\d+)[→\t]")
     mcp = McpSettings(("$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"), options={"type": "stdio"})
     skills = ("$CLAUDE_CONFIG_DIR/skills", "$HOME/.claude/skills")
     started_with = ("claude",)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, load_reader
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ class Gemini(Agent):
     live_class = "clawgs_store.agents.gemini.live:GeminiLive"
     hooks_class = "clawgs_store.agents.gemini.hooks:GeminiHooks"
     reader_class = "clawgs_store.agents.gemini.reader:GeminiReader"
+    read_tool = ReadTool(
+        cut=r"^IMPORTANT: The file content has been truncated|\.\.\. \[truncated\]$|\A(?:Binary content|Cannot display)"
+    )
     mcp = McpSettings(("$GEMINI_CLI_HOME/.gemini/settings.json", "$HOME/.gemini/settings.json"), allows_comments=True)
     skills = ("$GEMINI_CLI_HOME/.agents/skills", "$HOME/.agents/skills")
     started_with = ("gemini", "--prompt-interactive")

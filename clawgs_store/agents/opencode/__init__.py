@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from clawgs_store.agents.base import Agent, Candidate, Database, SourceFile, root_from
+from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
 
 TREE = "storage"
@@ -19,6 +20,9 @@ class OpenCode(Agent):
     parts: tuple[str, ...] = ("opencode*.db*", TREE)
     process_names = ("opencode",)
     reader_class = "clawgs_store.agents.opencode.reader:OpenCodeReader"
+    read_tool = ReadTool(
+        cut=r"^\D.*(?:offset|truncated|capped)|^0*2000[:|]|^.{2000}", numbering=r"(\d+)[:|] ", shows_final_newline=False
+    )
     started_with = ("opencode", "--prompt")
     task_tools = TaskTools({"todowrite": "content"})
     resumed_with = ("opencode", "-s", "{id}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, made_up_session_id, root_from
 from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
+from clawgs_store.agents.reads import ReadTool
 
 # In a working directory that keeps its own sessions, as a crew worker's home does.
 OWN_SESSIONS = ".pi/sessions"
@@ -20,6 +21,7 @@ class Pi(Agent):
     process_names = ("pi",)
     live_class = "clawgs_store.agents.pi.live:PiLive"
     reader_class = "clawgs_store.agents.pi.reader:PiReader"
+    read_tool = ReadTool(cut=r"^\[(?:Showing lines \d|Line \d+ is |\d+ more lines in file)|\ARead image file")
     # Without this exposure, the model is not told of the tools.
     mcp = McpSettings(("$PI_CODING_AGENT_DIR/mcp.json", "$HOME/.pi/agent/mcp.json"), options={"exposure": "direct"})
     skills = SHARED_SKILLS

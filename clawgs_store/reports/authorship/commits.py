@@ -35,7 +35,8 @@ class Call(NamedTuple):
 
 def with_hash(db: sqlite3.Connection, sha: str) -> list[sqlite3.Row]:
     """List the rows of `commits` with this hash. Either may be cut short."""
-    query = """SELECT * FROM commits WHERE event_id IN (SELECT call FROM call_commits WHERE sha BETWEEN ?2 AND ?2 || 'g')
+    query = """SELECT * FROM commits
+        WHERE event_id IN (SELECT call FROM call_commits WHERE sha BETWEEN ?2 AND ?2 || 'g')
         AND substr(sha, 1, length(?1)) = substr(?1, 1, length(sha)) AND sha != '' ORDER BY timestamp"""
     return db.execute(query, (sha, sha[:4])).fetchall()
 

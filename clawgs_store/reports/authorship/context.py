@@ -64,7 +64,9 @@ class Context:
         if is_request(prompt["text"]):
             return None
         first, _ = id_range(transcript_of(prompt["event_id"]))
-        rows = self.db.execute(f"{_PROMPTS} ORDER BY id DESC LIMIT ?", (first, prompt["event_id"] - 1, MOST_PROMPTS_BACK))
+        rows = self.db.execute(
+            f"{_PROMPTS} ORDER BY id DESC LIMIT ?", (first, prompt["event_id"] - 1, MOST_PROMPTS_BACK)
+        )
         return next((dict(row) for row in rows.fetchall() if is_request(row["text"])), None)
 
     def turn_start(self, event_id: int) -> Said | None:

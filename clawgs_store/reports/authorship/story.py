@@ -66,7 +66,7 @@ def _subagent(context: Context, call: Call) -> dict[str, Any]:
 
 
 def _was_turned_down(step: sqlite3.Row) -> bool:
-    return step["outcome"] == "rejected" or (step["kind"] == "edit" and step["abandoned"])
+    return bool(step["outcome"] == "rejected" or (step["kind"] == "edit" and step["abandoned"]))
 
 
 def _turned_down(step: sqlite3.Row) -> dict[str, Any]:
