@@ -19,7 +19,7 @@ from clawgs_store.errors import BadValue
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.reports import listing, notes, session_ids, usage, user_sql
+from clawgs_store.reports import activity, listing, notes, session_ids, usage, user_sql
 from clawgs_store.reports.conversation import Conversation, Event, View, session_of
 from clawgs_store.reports.functions import source_record
 from clawgs_store.reports.listing import EVENT_TYPES, Filters
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from clawgs_store.reports.canned import CannedQuery
     from clawgs_store.reports.file_history import FileHistory
     from clawgs_store.reports.recover import Recovered
+    from clawgs_store.reports.standup import Report
     from clawgs_store.reports.why import Why
     from clawgs_store.search.engine import Order, Results
     from clawgs_store.search.words import Mode
@@ -276,6 +277,33 @@ class History:
             report = usage.read_usage(self.db, filters, zone, by_day=by_day)
             report.notes += notes.about(self.db, filters, not report.parts)
             return report
+
+    def report(self, *, limit: int | None = None, **narrowing: Unpack[Narrowing]) -> Report:
+        """Say what was asked and what came of it, by repository. Only the `limit` longest items are given in full."""
+        from clawgs_store.reports.standup import read_report
+
+        with self.db.reading():
+            filters = self.filters(**narrowing)
+            report = read_report(self.db, filters, _limit(limit))
+            return report._replace(notes=notes.about(self.db, filters, not report.repositories))
+
+    def timeline(self, *, limit: int | None = None, **narrowing: Unpack[Narrowing]) -> activity.Timeline:
+        """List the sessions that were active, or the `limit` longest, each with its spans of work."""
+        with self.db.reading():
+            return activity.timeline(self.db, self.filters(**narrowing), _limit(limit))
+
+    def active_days(self, **narrowing: Unpack[Narrowing]) -> dict[date, int]:
+        """Map each day with work to its active seconds."""
+        return activity.seconds_by_day(self.db, self.filters(**narrowing))
+
+    def active_day(
+        self, *, before: date | None = None, after: date | None = None, **narrowing: Unpack[Narrowing]
+    ) -> date | None:
+        """Find the first day with work `after` a day, or else the last one, which may have to be `before` a day."""
+        filters = self.filters(**narrowing)
+        if after:
+            return activity.first_active_day(self.db, filters._replace(since=parse_when(str(after), end=True)))
+        return activity.last_active_day(self.db, filters._replace(until=parse_when(str(before)) if before else None))
 
     def live(self) -> list[dict[str, Any]]:
         """List the rows of `live_sessions`, as a watcher or `status` last wrote them."""

@@ -12,7 +12,7 @@ from clawgs_store.utils.log import log_to_stderr
 
 SECTIONS = {
     "Import and browse": ["setup", "serve", "import", "watch", "sources", "embed"],
-    "Read your history": ["search", "sessions", "show", "usage", "query", "mcp"],
+    "Read your history": ["search", "sessions", "show", "report", "usage", "query", "mcp"],
     "Trace code to its conversation": ["blame", "why", "recover"],
     "Live sessions": ["status", "jump", "resume", "hooks"],
     "Look after the store": ["backup", "restore", "forget", "merge", "export", "secrets", "rebuild", "doctor"],

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clawgs_store.cli.filters import filter_options
-from clawgs_store.cli.options import complete_session, db_option, json_option
+from clawgs_store.cli.options import complete_session, db_option, json_option, mask_option
 from clawgs_store.cli.search_results import JSON_HITS, SESSIONS, print_search
 from clawgs_store.reports.listing import EVENT_TYPES
 from clawgs_store.search.engine import Order
@@ -79,6 +79,7 @@ Examples:
     metavar="N",
     help=f"How many sessions ({SESSIONS}), or hits with --json ({JSON_HITS}) or --session ({SESSIONS}). 0 is all.",
 )
+@mask_option
 @json_option
 @click.option("--full", is_flag=True, help="With --json, add each event's whole text.")
 @db_option

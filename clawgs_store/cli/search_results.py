@@ -24,6 +24,7 @@ def print_search(
     mode: Mode = "words",
     order: engine.Order = "rank",
     limit: int | None = None,
+    mask: bool = False,
     as_json: bool = False,
     full: bool = False,
     db_path: str | None = None,
@@ -32,7 +33,7 @@ def print_search(
     if limit is None:
         limit = JSON_HITS if as_json else SESSIONS
     question = {"mode": mode, "order": order, "limit": limit, **narrowing}
-    history = reading.open_history(db_path)
+    history = reading.open_history(db_path, mask)
     notes: Sequence[str]
     with history.db.reading():
         if as_json:

@@ -34,10 +34,10 @@ _BLOCK_MARK = re.compile(r"^(\d*)((?<!\d)[-+=:]|(?<=\d)[.)])")
 
 
 def as_markdown(session: Row, events: Iterable[Row]) -> Iterator[str]:
-    yield f"# {_inline(' '.join((session['title'] or session['session_id']).split()))}\n\n"
+    yield f"# {escaped(' '.join((session['title'] or session['session_id']).split()))}\n\n"
     for column, label in FACTS.items():
         if session[column]:
-            yield f"- {label}: {_inline(' '.join(session[column].split()))}\n"
+            yield f"- {label}: {escaped(' '.join(session[column].split()))}\n"
     yield "\n"
     last_heading = None
     for event in events:
@@ -54,7 +54,7 @@ def _event(event: Row) -> str:
         return _fenced(text)
     if kind_of(event) in ("prompt", "reply"):
         response = response_label(event)
-        return (f"*{_inline(response)}*\n\n" if response else "") + "".join(_message(text))
+        return (f"*{escaped(response)}*\n\n" if response else "") + "".join(_message(text))
     label = html.escape(one_line(_label(event), LABEL_LENGTH))
     return f"<details><summary>{label}</summary>\n\n{_fenced(text)}</details>\n\n"
 
@@ -105,8 +105,8 @@ def _fenced(text: str, language: str = "") -> str:
 def _line(line: str) -> str:
     words = line.strip()
     indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
-    return "\u00a0" * indent + _BLOCK_MARK.sub(r"\1\\\2", _inline(words))
+    return "\u00a0" * indent + _BLOCK_MARK.sub(r"\1\\\2", escaped(words))
 
 
-def _inline(text: str) -> str:
+def escaped(text: str) -> str:
     return _INLINE.sub(lambda mark: mark[1] or (html.escape(mark[0]) if mark[0] in "<>&" else "\\" + mark[0]), text)

@@ -33,7 +33,8 @@ def substance(prompt: str) -> int:
 
 def is_request(prompt: str) -> bool:
     """Tell whether a prompt means something to a reader who has not seen the reply before it."""
-    return substance(prompt) >= 2
+    is_bare_command = prompt.startswith("/") and len(prompt[:OPENING].split()) == 1
+    return substance(prompt) >= 2 and not is_bare_command
 
 
 def is_objection(prompt: str) -> bool:

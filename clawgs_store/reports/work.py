@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -54,14 +55,20 @@ class Check(NamedTuple):
 
 
 class Work:
-    """A session with its subagents, from `since` and before `until`."""
+    """A session with its subagents, from `since` and before `until`. Commits, files and tests include `others`."""
 
     def __init__(
-        self, db: sqlite3.Connection, session: Session, since: str | None = None, until: str | None = None
+        self,
+        db: sqlite3.Connection,
+        session: Session,
+        since: str | None = None,
+        until: str | None = None,
+        others: Iterable[str] = (),
     ) -> None:
         self.db, self.session = db, session
         own = session["session_id"]
-        self.values = {"session": own, "family": json.dumps(family(db, own)), "since": since, "until": until}
+        everyone = [member for head in {own, *others} for member in family(db, head)]
+        self.values = {"session": own, "family": json.dumps(everyone), "since": since, "until": until}
 
     def _rows(self, query: str, **values: object) -> list[Row]:
         return [dict(row) for row in self.db.execute(query, self.values | values)]
@@ -72,7 +79,9 @@ class Work:
 
     def commits(self) -> list[Row]:
         """List the commits. Of several with one subject, as after an amend, the last stands."""
-        rows = self._rows(f"SELECT sha, subject, event_id, timestamp FROM commits AS e WHERE {_FAMILY} ORDER BY 4, 3")
+        rows = self._rows(
+            f"SELECT sha, subject, event_id, timestamp, session_id FROM commits AS e WHERE {_FAMILY} ORDER BY 4, 3"
+        )
         return list({row["subject"] or row["sha"]: row for row in rows}.values())
 
     def pull_requests(self) -> list[str]:

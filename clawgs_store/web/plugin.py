@@ -15,7 +15,7 @@ from clawgs_store.reports import functions
 from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import printable
-from clawgs_store.web.pages import file, home, search, session, usage
+from clawgs_store.web.pages import activity, file, home, search, session, usage
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit, url
@@ -32,6 +32,7 @@ PAGES: dict[str, Callable[..., Any]] = {
     "/event/(?P<number>[0-9]{1,19})": session.event,
     "/file": file.file,
     "/commit/(?P<sha>[0-9a-fA-F]{7,64})": file.commit,
+    "/activity": activity.activity,
     "/usage": usage.usage,
 }
 WRAPPED_CELL, LONGEST_CELL = 60, 4000

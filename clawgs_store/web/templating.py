@@ -14,7 +14,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.reports.labels import marks, response_label, speaker_label
 from clawgs_store.reports.listing import project_name
 from clawgs_store.utils import times
-from clawgs_store.utils.text import compact, cost, counted, megabytes, money, one_line, printable
+from clawgs_store.utils.text import compact, cost, counted, duration, megabytes, money, one_line, printable
 from clawgs_store.utils.times import local
 from clawgs_store.web import markup
 from clawgs_store.web.visit import Visit, url
@@ -72,6 +72,7 @@ JINJA = jinja2.Environment(
 JINJA.globals.update(url=url, session_url=session_url)
 JINJA.filters.update(
     {each.__name__: each for each in (clock, day, ago, span, compact, money, cost, counted, megabytes, marks)},
+    duration=duration,
     until=lambda start, end: span(times.milliseconds_between(start, end)),
     project=lambda project: project_name(project) or "No project",
     agent=lambda name: AGENTS[name].title if name in AGENTS else name or "Unknown",

@@ -36,7 +36,7 @@ def on_a_terminal(box, *args, env=None):
 
 def test_search_groups_hits_under_their_session_and_an_events_number_opens_it(box, shop):
     lines = box.run("search", "walrus").stdout.splitlines()
-    assert lines[:2] == ["00000001  Add the walrus tax", "  2026-03-02 09:00 · claude · shop · 2 hits · tax"]
+    assert lines[:2] == ["00000001  Add the walrus tax", "  2026-03-02 09:00 · claude · shop · 2 hits · <1 min · tax"]
     assert re.fullmatch(r"  you: Add the walrus tax \[\d+\]", lines[2])
     number = re.fullmatch(r"  agent: The walrus pays now. \[(\d+)\]", lines[3])[1]
     shown = box.run("show", number, "-C", "1").stdout
@@ -86,7 +86,7 @@ def test_bad_input_gets_one_line(box, shop, args, message):
 def test_sessions_shows_branch_prompts_and_last_prompt(box, shop):
     Claude(1, subagent="a1").user("look").save(box.home)
     assert box.run("sessions").stdout.splitlines()[1:3] == [
-        "  2026-03-02 09:00 · claude · shop · 2 prompts · 1 subagent · tax",
+        "  2026-03-02 09:00 · claude · shop · 2 prompts · 1 subagent · <1 min · <$0.01 · tax",
         "  last: Thanks",
     ]
     assert [row["edited_paths"] for row in box.json("sessions", "--file", "cart.py", "--json")] == [
@@ -104,7 +104,7 @@ def test_a_session_whose_file_is_gone_says_so(box, shop):
     assert "file deleted" not in box.run("sessions").stdout
     (box.home / shop.path).unlink()
     for args in (["sessions"], ["show", "0"]):
-        assert box.run(*args).stdout.splitlines()[1].endswith("2 prompts · file deleted · tax")
+        assert box.run(*args).stdout.splitlines()[1].endswith(" · file deleted · tax")
 
 
 def test_show_folds_the_work_unless_asked(box, shop):
