@@ -121,7 +121,11 @@ databases:
           cache_write_tokens: &write Input written to the cache.
           cache_write_1h_tokens: &write_1h The part of cache_write_tokens that is kept for an hour, at a higher rate.
           output_tokens: &output Output, reasoning included.
-          cost_usd: &cost The cost at list prices. Null if the model has no known price.
+          cost_usd: &cost The cost at list prices. Null if the model or its service has no known price.
+          web_searches: &searches The searches that the model's maker charges for. cost_usd includes them.
+          service: &service >-
+            What changed the price: fast, priority, flex or batch, and us for inference in the United States. With
+            "total only" the agent did not tell the kinds of token apart. Null for the standard service.
 
       usage_totals:
         description: >-
@@ -145,17 +149,36 @@ databases:
           cache_write_usd: The cost of cache_write_tokens, at both rates.
           output_usd: The cost of output_tokens.
           cost_usd: *cost
+          web_searches: *searches
+          web_search_usd: The cost of web_searches.
+          service: *service
+
+      rate_limits:
+        description: One row for each change that an agent recorded in the use of a subscription's limit.
+        sort_desc: timestamp
+        facets: [agent, window_minutes]
+        columns:
+          event_id: The event at or just before it.
+          session_id: *session
+          agent: The agent that recorded it.
+          timestamp: *when
+          name: The limit's name, if it is not the agent's main one.
+          window_minutes: The time that the limit covers, such as 300 or 10080. Null if the agent did not say.
+          used_percent: How much was used. At 100 the limit was hit.
+          resets_at: When the limit is lifted, if the agent said.
+          plan: The subscription, if the agent said.
 
       models:
         description: One row per model that a response has named.
         columns:
           model: *model
-          priced_as: Its name in genai-prices. Null if no price is known.
+          priced_as: Its name in genai-prices, or its own if only your file prices it. Null if no price is known.
           price_list: The version of genai-prices that it was looked up in.
+          price_files: A checksum of the files of prices that were applied to it.
 
       prices:
         description: >-
-          List prices from genai-prices, in dollars for a million tokens. Exactly one of a model's rows applies to
+          The standard service's prices, in dollars for a million tokens. Exactly one of a model's rows applies to
           a response, chosen by its time and by all its input, cached or not.
         facets: [model]
         columns:
@@ -171,6 +194,14 @@ databases:
           cache_write: The rate for writing it.
           cache_write_1h: The rate for writing it for an hour.
           output: The rate for output.
+          web_search: The rate for a thousand web searches.
+
+      service_factors:
+        description: What multiplies a model's rates for tokens. A service with no row has no known price.
+        columns:
+          model: *model
+          service: As in usage, but empty for the standard service.
+          factor: The multiplier.
 
       live_sessions:
         description: >-
@@ -274,6 +305,7 @@ databases:
       skipped_files: *internal_table
       removed_sources: *internal_table
       repositories: *internal_table
+      limit_readings: *internal_table
       pull_request_links: *internal_table
       relative_paths: *internal_table
       responses: *internal_table
@@ -297,6 +329,7 @@ databases:
       counted_entries: *internal_view
       latest_transcripts: *internal_view
       cwd_projects: *internal_view
+      response_rates: *internal_view
       prompt_twins: *internal_view
       quarter_costs: *internal_view
       quarter_responses: *internal_view

@@ -83,6 +83,7 @@ class Tokens(Struct, gc=False):
     cache_write: int = 0
     cache_write_1h: int = 0  # a part of cache_write
     output: int = 0  # reasoning included
+    web_searches: int = 0  # those that the model's maker charges for
 
 
 class Response(Struct, gc=False):
@@ -97,6 +98,21 @@ class Response(Struct, gc=False):
     model: str | None
     git_branch: str | None
     tokens: Tokens
+    # What changes its price: 'fast', 'priority', 'flex' or 'batch', then 'us'. Or 'total only', which has none.
+    service: str = ""
+
+
+class Limit(Struct, gc=False):
+    """How much of a subscription's limit is used. At 100 it was hit."""
+
+    position: int
+    event: int | None
+    timestamp: str | None
+    name: str | None  # None for the agent's main limit.
+    window_minutes: int | None
+    used_percent: float
+    resets_at: str | None
+    plan: str | None
 
 
 class Commit(Struct):
@@ -157,6 +173,7 @@ class Facts(Struct):
     revised: dict[int, str] = {}  # New texts for earlier events, by number.
     calls: dict[int, Call] = {}
     responses: list[Response] = []
+    limits: list[Limit] = []
     commits: list[Commit] = []
     pull_requests: list[PullRequest] = []
     external_outputs: list[ExternalOutput] = []

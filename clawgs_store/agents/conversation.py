@@ -124,17 +124,20 @@ class ConversationReader(Reader[RecordT, StateT]):
         if "question" not in running:
             self.clear_waiting("tool" if running else "working")
 
-    def usage(self, key: str, model: str | None, tokens: Tokens, *, fills_context: bool = True) -> None:
+    def usage(
+        self, key: str, model: str | None, tokens: Tokens, *, fills_context: bool = True, total: int | None = None
+    ) -> None:
         """State a response's tokens, after its text and calls. All zeros mean a request that never completed.
 
         `key` is the same for copies of the response, and differs from all others in any session. `fills_context` is
         false for a request beside the conversation, such as one for a summary.
         """
         event, self.state.unbilled_event = self.state.unbilled_event, None
-        if any(astuple(tokens)):
-            self.response(key, model, tokens, event)
-            if fills_context:
-                self.set_context(tokens.input + tokens.cache_read + tokens.cache_write)
+        is_split = any(astuple(tokens))
+        if is_split or total:
+            self.response(key, model, tokens, event, total=total)
+        if is_split and fills_context:
+            self.set_context(tokens.input + tokens.cache_read + tokens.cache_write)
 
     def end_turn(self) -> None:
         """State that the agent now waits for the person."""

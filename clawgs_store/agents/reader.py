@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from clawgs_store import facts
-from clawgs_store.agents import commits, edits, shell
+from clawgs_store.agents import commits, edits, limits, shell
 from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.tools import Use
 from clawgs_store.agents.wording import is_rfc3339, is_wrapper, title_from_prompt
@@ -161,6 +161,8 @@ class Reader(Generic[RecordT, StateT]):
         about.kind = about.kind or "main"
         if moment and moment > (about.last_activity_at or ""):
             about.last_activity_at = moment
+        if subtype == "error" and limits.is_hit(text):
+            self.limit(None, limits.window_of(text), 100, limits.reset_of(text, moment))
         return number
 
     def anonymous_uid(self) -> str:
@@ -197,8 +199,21 @@ class Reader(Generic[RecordT, StateT]):
         self.event("command", text)
         self.set_title(text, facts.COMMAND_TITLE)
 
-    def response(self, key: str, model: str | None, tokens: Tokens, event: int | None) -> None:
-        """State the usage of a response. Statements with one key are one response."""
+    def response(
+        self,
+        key: str,
+        model: str | None,
+        tokens: Tokens,
+        event: int | None,
+        service: str = "",
+        total: int | None = None,
+    ) -> None:
+        """State the usage of a response. Statements with one key are one response.
+
+        A `total` counts only where the tokens are not told apart. It is then taken as input, and has no price.
+        """
+        if total and not (tokens.input or tokens.cache_read or tokens.cache_write or tokens.output):
+            tokens, service = Tokens(total), "total only"
         state = self.state
         state.responses += 1
         self.facts.responses.append(
@@ -212,8 +227,16 @@ class Reader(Generic[RecordT, StateT]):
                 model,
                 self.about.git_branch,
                 tokens,
+                service,
             )
         )
+
+    def limit(
+        self, name: str | None, minutes: int | None, used_percent: float, resets_at: str | None, plan: str | None = None
+    ) -> None:
+        """State a change in the use of a subscription's limit."""
+        when = self.position, self.state.last_event, self.state.timestamp
+        self.facts.limits.append(facts.Limit(*when, name, minutes, used_percent, resets_at, plan))
 
     def rewind(self, target: int) -> None:
         """State that the records from the position `target` up to this one were withdrawn."""

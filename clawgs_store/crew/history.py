@@ -61,7 +61,7 @@ WITH later AS (
     SELECT id, speaker, lag(event_type = 'assistant_message' OR subtype IS 'error') OVER (ORDER BY id) AS is_after_reply
     FROM events WHERE session_id = :session_id AND id > :id
 )
-SELECT sum(cost_usd) FROM usage WHERE session_id = :session_id AND event_id > :id
+SELECT iif(count(cost_usd) = count(*), sum(cost_usd), NULL) FROM usage WHERE session_id = :session_id AND event_id > :id
     AND event_id < (SELECT coalesce(min(id), 9e18) FROM later WHERE is_after_reply AND speaker IN ('person', 'system'))
 """
 

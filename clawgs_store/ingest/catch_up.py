@@ -51,7 +51,7 @@ def catch_up(
             problems += _run(outputs, db, None)
             jobs += outputs
     outdated_bytes = derive_outdated(db, problems, progress, derive_limit)
-    prices.refresh(db)
+    problems += prices.refresh(db)
     db.shrink_wal()
     return Report(jobs, problems, outdated_bytes, links)
 

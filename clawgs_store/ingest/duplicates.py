@@ -113,12 +113,20 @@ class Duplicates:
         changed_entries = [row for rows in self._rival_entries().values() for row in self._flag_entries(rows)]
         # When what counted changes, each copy may have a new origin.
         old = [row for row in changed_entries if row["id"] < self.first_new.get(row["transcript_id"], (2**63,))[0]]
+        nested = self._nested_sessions({row["transcript_id"] for row in changed_entries})
+        session_ids = session_ids | nested
         changed_entries += self._flag_fallbacks(session_ids)
         self._flag_responses([row["id"] for row in changed_entries], session_ids)
         query = f"""SELECT session_id FROM transcripts WHERE family IN (
             SELECT family FROM transcripts WHERE id IN {LIST}
         )"""
-        return {row[0] for row in self.db.execute(query, (listed({row["transcript_id"] for row in old}),))}
+        return nested | {row[0] for row in self.db.execute(query, (listed({row["transcript_id"] for row in old}),))}
+
+    def _nested_sessions(self, transcript_ids: set[int]) -> set[str]:
+        """Return the subagents whose records are in these transcripts' files, and so are copies where those are."""
+        query = f"""SELECT session_id FROM transcripts WHERE named_session != '' AND parent_session_id IS NOT NULL
+            AND file_id IN (SELECT file_id FROM transcripts WHERE id IN {LIST})"""
+        return {row[0] for row in self.db.execute(query, (listed(transcript_ids),))}
 
     def _join_family(self, transcript_id: int) -> None:
         db = self.db

@@ -1,6 +1,7 @@
-"""One model's prices in genai-prices, as rows that do not overlap."""
+"""One model's prices, from genai-prices and the files that add to it, as rows that do not overlap."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -10,13 +11,23 @@ from typing import NamedTuple
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
+from clawgs_store.ingest.price_files import Entry
 from clawgs_store.utils.times import stamp
 
 # As text, this is after every time and every time of day.
 NEVER = "9999"
 LARGEST_CONTEXT = 2**62
 # What may follow a model's name and leave it the same model.
-_RELEASE = re.compile(r"(?:[-@](?:20\d{6}|20\d\d-\d\d-\d\d|latest|preview(?:-\d\d-\d{2,4})?|00\d|v\d+:\d+)|\[1m\])+$")
+_RELEASE = re.compile(
+    r"(?:[-@](?:20\d{6}|20\d\d-\d\d-\d\d|latest|default|preview(?:-\d\d-\d{2,4})?|00\d|v\d+:\d+|v\d(?=@)))+$"
+)
+# What chooses a context size, an effort or a route, and is no part of the name.
+_OPTIONS = re.compile(r"(?:\[\d+[km]\]|\([a-z]+\)|:thinking|:nitro|:floor|:exacto)+$")
+# On Bedrock, as in `us.anthropic.NAME-v1:0`. Any but the global endpoint is a regional one.
+_BEDROCK = re.compile(r"(?:.*/)?(?:([a-z-]+)\.)?anthropic\.(.+?)(?:-v\d+(?::\d+)?)?")
+_LONGEST_NAME = 300
+_SPEEDS = ("fast", "priority", "flex", "batch")
+_TOKEN_RATES = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
 
 
 class Rates(NamedTuple):
@@ -33,19 +44,63 @@ class Rates(NamedTuple):
     cache_write: float
     cache_write_1h: float
     output: float
+    web_search: float = 0
 
 
-def look_up(name: str) -> tuple[str | None, list[Rates]]:
-    """The list's own name for a model, and its rates. A model that the list does not name has neither."""
-    model = find_model(name.lower())
+class Pricing(NamedTuple):
+    priced_as: str | None
+    rates: list[Rates]
+    factors: dict[str, float]  # What multiplies the rates of tokens, for each `service` whose price is known.
+
+
+def look_up(name: str, shipped: Sequence[Entry] = (), own: Sequence[Entry] = ()) -> Pricing:
+    """Price a model by the library, then by our entries, then by a person's own, which win."""
+    written = name.lower()[:_LONGEST_NAME]
+    plain = _OPTIONS.sub("", written)
+    alias = next((entry.same_as for entry in reversed(own) if entry.same_as and entry.is_for(written, plain)), plain)
+    on_bedrock = _BEDROCK.fullmatch(alias.lower())
+    model = find_model(on_bedrock[2] if on_bedrock else alias.lower())
     rates = _rates(model) if model else []
-    return (model.id, rates) if model and rates else (None, [])
+    listed = model.id if model and rates else name
+    shipped, own = ([e for e in entries if e.is_for(written, plain, listed.lower())] for entries in (shipped, own))
+    factors: dict[str, float] = {key: value for entry in [*shipped, *own] for key, value in entry.factors.items()}
+    for entry in shipped:
+        rates = _with_entry(rates, entry)
+    if on_bedrock and on_bedrock[1] != "global":
+        factor = factors.get("regional", 1)
+        rates = [row._replace(**{k: round(getattr(row, k) * factor, 9) for k in _TOKEN_RATES}) for row in rates]
+    for entry in own:
+        rates = _with_entry(rates, entry)
+    return Pricing(listed, rates, _by_service(factors)) if rates else Pricing(None, [], {})
+
+
+def _with_entry(rates: list[Rates], entry: Entry) -> list[Rates]:
+    """Lay an entry's rates over a model's, for every context size or for those `above` one."""
+    if entry.input is not None and entry.output is not None and (rates or not entry.above):
+        read = entry.input if entry.cache_read is None else entry.cache_read
+        write = entry.input if entry.cache_write is None else entry.cache_write
+        long_write = write if entry.cache_write_1h is None else entry.cache_write_1h
+        start = entry.above + 1 if entry.above else 0
+        tier = (start, LARGEST_CONTEXT - 1, entry.input, read, write, long_write, entry.output)
+        new = Rates("", NEVER, "", NEVER, *tier, rates[0].web_search if rates else 0)
+        below = [row._replace(max_context=min(row.max_context, start - 1)) for row in rates if row.min_context < start]
+        rates = [*below, new]
+    return rates if entry.web_search is None else [row._replace(web_search=entry.web_search) for row in rates]
+
+
+def _by_service(factors: dict[str, float]) -> dict[str, float]:
+    """Name each service as readers do: a speed, a region, or both, whose factors multiply."""
+    speeds = {"": 1.0} | {speed: factors[speed] for speed in _SPEEDS if speed in factors}
+    regions = {"": 1.0} | ({"us": factors["us"]} if "us" in factors else {})
+    return {f"{speed} {region}".strip(): speeds[speed] * regions[region] for speed in speeds for region in regions}
 
 
 def find_model(name: str) -> types.ModelInfo | None:
-    vendor, _, last_part = name.rpartition("/")
-    # A gateway puts the vendor first. The library finds no vendor for `codex-mini-latest` by itself.
-    for reference, provider in ((name, None), (last_part, vendor or "openai")):
+    *route, last_part = name.split("/")
+    # A gateway puts the vendor first, and may put itself before that. The library finds no vendor for some names.
+    vendor = route[-1] if route else "openai"
+    on_bedrock = re.sub(r"^(?:us|eu|apac|global)\.", "", last_part)
+    for reference, provider in ((name, None), (last_part, vendor), (last_part, None), (on_bedrock, "aws")):
         with suppress(LookupError):
             _, model = get_snapshot().find_provider_model(reference, None, provider, None)
             spellings = {reference, _RELEASE.sub("", reference)}
@@ -79,7 +134,7 @@ def _rates(model: types.ModelInfo) -> list[Rates]:
     windows = pairwise(["", *(hour.isoformat() for hour in sorted(hours)[1:]), NEVER])
     pieces = product(zip(sorted(days), periods, strict=True), zip(sorted(hours), windows, strict=True))
     return [
-        Rates._make((*period, *window, *tier))
+        Rates._make((*period, *window, *tier, 0))
         for (day, period), (hour, window) in pieces
         for tier in _tiers(model.get_prices(datetime.combine(day, hour, UTC)))
     ]

@@ -2,28 +2,61 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
+from zlib import crc32
 
 from clawgs_store.db.connection import Store
+from clawgs_store.sources.files import Problem
+from clawgs_store.system.folders import config_folder
 
 LIBRARY = "genai_prices"
+FILE_NAME = "prices.toml"
+SHIPPED_FILE = os.path.join(os.path.dirname(__file__), FILE_NAME)
 
 
-def refresh(db: Store) -> None:
-    """Look up each model that is new, or was looked up in an older list. Two installs can share a store this way."""
-    rows = db.execute("SELECT model, price_list FROM models")
-    due = [model for model, asked in rows if asked is None or _numbers(asked) < _numbers(library_version())]
-    if not due:
-        return
+def own_file() -> str:
+    return os.path.join(config_folder(), FILE_NAME)
+
+
+def refresh(db: Store) -> list[Problem]:
+    """Look up each model that is new, or was looked up in an older list or in other files of prices.
+
+    A newer list's prices are left alone, so that two installs can share a store. So are all if a file is faulty.
+    """
+    try:
+        files = _content(SHIPPED_FILE), _content(own_file())
+        checksum, version = crc32(b"".join(files)), _numbers(library_version())
+        due = [
+            model
+            for model, asked, held in db.execute("SELECT model, price_list, price_files FROM models")
+            if _numbers(asked or "") < version or (_numbers(asked or "") == version and held != checksum)
+        ]
+        if not due:
+            return []
+        from clawgs_store.ingest.price_files import parse
+
+        shipped, own = map(parse, files)
+    except (OSError, ValueError) as error:
+        return [Problem(own_file(), f"{error}. Prices stay as they were until this is fixed", is_failure=False)]
     from clawgs_store.ingest.price_list import look_up
 
-    found = {model: look_up(model) for model in due}
+    found = {model: look_up(model, shipped, own) for model in due}
     with db.writing():
-        for model, (priced_as, rates) in found.items():
+        for model, (priced_as, rates, factors) in found.items():
             db.execute("DELETE FROM prices WHERE model = ?", (model,))
-            db.executemany(f"INSERT INTO prices VALUES (?{', ?' * 11})", [(model, *row) for row in rates])
-            db.execute("REPLACE INTO models VALUES (?, ?, ?)", (model, priced_as, library_version()))
+            db.execute("DELETE FROM service_factors WHERE model = ?", (model,))
+            db.executemany(f"INSERT INTO prices VALUES (?{', ?' * 12})", [(model, *row) for row in rates])
+            db.executemany("INSERT INTO service_factors VALUES (?, ?, ?)", [(model, *row) for row in factors.items()])
+            db.execute("REPLACE INTO models VALUES (?, ?, ?, ?)", (model, priced_as, library_version(), checksum))
+    return []
+
+
+def _content(path: str) -> bytes:
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+        return file.read()
+    return b""
 
 
 @cache

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from clawgs_store.db.connection import Store
 
-# Tools that keep worktrees in a folder of their own, under the repository's name alone.
+# Tools that keep worktrees in a folder of their own, under the repository's name alone: ID/NAME, or NAME/BRANCH.
+_HOME = r"(?:/root|(?:[A-Z]:|/var)?/(?:home|Users)/[^/]+|{home})"
 _NAMED_WORKTREES = (
-    r"(.*/(?:\.codex/worktrees|\.cline/worktrees)/[^/]+/([^/]+))",
-    r"(.*/(?:conductor/workspaces|\.(?!claude/|codex/)[\w-]+/worktrees|\.claude-worktrees)/([^/]+)/[^/]+)",
+    r"({home}/\.[\w-]+/worktrees/(?=[a-f]*\d|[a-f]{{4}}/)[0-9a-f-]{{4,36}}/([^/]+))",
+    r"((?:{home}/\.[\w-]+[/-]worktrees|.*/conductor/workspaces)/([^/]+)/[^/]+)",
 )
-# repo/.worktrees/x, repo/.claude/worktrees/x, repo.worktrees/x, repo-worktrees/x and repo__worktrees/x
-_NESTED_WORKTREE = r"(.+?)(?:/\.claude/worktrees|/\.worktrees?|/\.conductor|(?:[.-]|__)worktrees)/."
+# repo/.worktrees/x, repo/.TOOL/worktrees/x, repo.worktrees/x, repo-worktrees/x and repo__worktrees/x
+_NESTED_WORKTREE = r"(.+?)(?:/\.[\w-]+/worktrees|/\.worktrees?|/\.conductor|(?:[.-]|__)worktrees)/."
 _WINDOWS_DRIVE = r"(?:[\\/]{2}[?.][\\/]|/)?([A-Za-z]):(?=[\\/]|$)"
 _REMOTE_URLS = (
     r"(?:https?|ssh|git|git\+ssh|ssh\+git)://(?:.*@)?([\w.-]+)(?::\d*)?/+([^?#]+).*",
@@ -58,8 +59,9 @@ def place_of(cwd: str) -> Place:
     worktree, repository = _on_disk(cwd) or (cwd, None)
     if repository:
         return Place(worktree, repository, os.path.basename(repository))
+    home = _HOME.format(home=re.escape(os.path.expanduser("~")))
     for pattern in _NAMED_WORKTREES:
-        if named := re.match(pattern, cwd):
+        if named := re.match(pattern.format(home=home), cwd):
             return Place(named[1], None, named[2])
     nested = re.match(_NESTED_WORKTREE, cwd)
     repository = nested[1] if nested else cwd

@@ -80,6 +80,8 @@ class ResponseRow(Struct, gc=False):
     cache_write_tokens: int
     cache_write_1h_tokens: int
     output_tokens: int
+    web_searches: int
+    service: str
 
 
 class SignalRow(Struct, gc=False):
@@ -184,7 +186,7 @@ def _one_for_each_key(statements: list[Response]) -> list[Response]:
     for new in statements:
         first = merged.setdefault(new.key, new)
         if first is not new:
-            first.event = first.event or new.event
+            first.event, first.service = first.event or new.event, max(first.service, new.service, key=len)
             if first.tokens != new.tokens:
                 first.tokens = Tokens(*map(max, astuple(first.tokens), astuple(new.tokens)))
     return list(merged.values())
@@ -195,7 +197,8 @@ def _response_row(r: Response) -> ResponseRow:
     if max(counts) > MAX_TOKENS:
         counts = tuple(min(count, MAX_TOKENS) for count in counts)
     key, names_other = _hash(r.key), int(r.names_other)
-    return ResponseRow(r.number, r.event, key, r.position, names_other, r.timestamp, r.model, r.git_branch, *counts)
+    head = r.number, r.event, key, r.position, names_other, r.timestamp, r.model, r.git_branch
+    return ResponseRow(*head, *counts, r.service)  # type: ignore[call-arg]
 
 
 def _hash(key: str) -> int:

@@ -27,11 +27,19 @@ SNAPSHOT = {"actions": "id", "signals": "transcript_id", "checks": "transcript_i
 OTHERS = {
     "responses": "id",
     "usage_quarters": "transcript_id",
+    "limit_readings": "transcript_id",
     "pull_request_links": "transcript_id",
     "rewinds": "transcript_id",
     "active_spans": "transcript_id",
 }
-COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens")
+COUNTS = (
+    "input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "cache_write_1h_tokens",
+    "output_tokens",
+    "web_searches",
+)
 # Stands for a parameter that `listed` made.
 LIST = "(SELECT value FROM json_each(?))"
 
@@ -91,8 +99,10 @@ _responses_again = _Insert(
     row_types.ResponseRow,
     _OWN,
     "ON CONFLICT (transcript_id, key) DO UPDATE SET entry_id = coalesce(entry_id, excluded.entry_id), "
+    "service = iif(length(excluded.service) > length(service), excluded.service, service), "
     + ", ".join(f"{count} = max({count}, excluded.{count})" for count in COUNTS),
 )
+_limits = _Insert("OR FAIL INTO limit_readings", facts.Limit, _OWN)
 _calls = _Insert("OR REPLACE INTO calls", row_types.CallRow)
 _edits = _Insert("OR IGNORE INTO call_edits", row_types.Edit)
 _relative_paths = _Insert("OR IGNORE INTO relative_paths", row_types.RelativePath)
@@ -106,10 +116,10 @@ _signals = _Insert("OR REPLACE INTO signals", row_types.SignalRow, _OWN)
 
 _SUM_QUARTERS = """
 INSERT INTO usage_quarters
-SELECT transcript_id, quarter, coalesce(model, ''), coalesce(git_branch, ''), min(id), max(id), min(context),
+SELECT transcript_id, quarter, coalesce(model, ''), coalesce(git_branch, ''), service, min(id), max(id), min(context),
     max(context), count(*), sum(input_tokens), sum(cache_read_tokens), sum(cache_write_tokens),
-    sum(min(cache_write_1h_tokens, cache_write_tokens)), sum(output_tokens)
-FROM responses WHERE id BETWEEN ? AND ? GROUP BY 2, 3, 4
+    sum(min(cache_write_1h_tokens, cache_write_tokens)), sum(output_tokens), sum(web_searches)
+FROM responses WHERE id BETWEEN ? AND ? GROUP BY 2, 3, 4, service
 ON CONFLICT DO UPDATE SET
     last_id = excluded.last_id,
     min_context = min(min_context, excluded.min_context),
@@ -157,6 +167,7 @@ def insert(db: sqlite3.Connection, transcript_id: int, rows: Rows, is_again: boo
         # After the file's first, an earlier batch may have begun some of these responses.
         (_responses if rows.responses[0].id == 1 else _responses_again)(db, first_id, rows.responses)
         db.execute(_SUM_QUARTERS, (first_id + rows.responses[0].id, last_id))
+    _limits(db, first_id, rows.facts.limits)
     _actions(db, first_id, rows.facts.actions)
     for number, detail in rows.facts.revised_actions.items():
         db.execute("UPDATE actions SET detail = ? WHERE id = ?", (detail, first_id + number))

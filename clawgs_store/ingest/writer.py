@@ -131,6 +131,9 @@ class Writer:
         """Add what was derived from a batch. With `is_again`, its entries may be there from an earlier reading."""
         db = self.db
         for named_session, rows in batch.rows.items():
+            # A subagent that is nested in its parent's file may have been forgotten alone.
+            if named_session and rows.about.parent_session_id and forgotten.when(db, named_session):
+                continue
             transcript_id = self._add_to_transcript(file_id, batch.file, named_session, rows, is_again)
             if batch.removed:
                 update = f"UPDATE entries SET removed = 1 WHERE id BETWEEN ? AND ? AND position IN {tables.LIST}"
@@ -208,7 +211,7 @@ class Writer:
         for transcript in transcripts.of_file(db, file_id):
             has_entries = db.execute("SELECT 1 FROM entries WHERE id BETWEEN ? AND ?", id_range(transcript["id"]))
             if not (keeps_entries and has_entries.fetchone()):
-                self._remove_transcript(transcript)
+                self.remove_transcript(transcript)
                 continue
             self._release(transcript)
             tables.delete(db, transcript["id"], tables.BY_ENTRY | tables.SNAPSHOT | tables.OTHERS)
@@ -222,7 +225,7 @@ class Writer:
         for table in _FILE_TABLES:
             db.execute(f"DELETE FROM {table} WHERE file_id = ?", (file_id,))
 
-    def _remove_transcript(self, transcript: sqlite3.Row) -> None:
+    def remove_transcript(self, transcript: sqlite3.Row) -> None:
         self._release(transcript)
         index.remove_transcript(self.db, transcript["id"])
         tables.delete(self.db, transcript["id"], tables.ENTRIES | tables.BY_ENTRY | tables.SNAPSHOT | tables.OTHERS)
@@ -251,7 +254,7 @@ class Writer:
         for transcript_id, superseded, renamed, has_others in versions.overlaps(db, self.changed_transcripts):
             transcript = db.execute("SELECT * FROM transcripts WHERE id = ?", (transcript_id,)).fetchone()
             if not has_others:
-                self._remove_transcript(transcript)
+                self.remove_transcript(transcript)
             elif superseded:
                 self._release(transcript)
                 index.remove_transcript(db, transcript_id)

@@ -126,6 +126,8 @@ def erase(db: Store, subject: Subject) -> Copies:
             forgotten.add_file(db, cursors.file_of(file), file["mtime_ns"], file["kind"] == "main")
             writer.remove_file(file["id"])
         shared = _blank_shared_files(writer, subject)
+        for nested in db.execute(f"SELECT * FROM transcripts WHERE named_session IN {_WANTED}", named).fetchall():
+            writer.remove_transcript(nested)
         writer.finish()
         _remove_mentions(db, subject, files)
         _remove_unused_repositories(db)

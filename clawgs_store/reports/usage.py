@@ -18,10 +18,11 @@ COUNTS = (
     "cache_read_tokens",
     "cache_write_tokens",
     "cache_write_1h_tokens",
+    "web_searches",
     "output_tokens",
 )
-DOLLARS = ("input_usd", "cache_read_usd", "cache_write_usd", "output_usd")
-KINDS = tuple(name.removesuffix("_usd") for name in DOLLARS)
+DOLLARS = ("input_usd", "cache_read_usd", "cache_write_usd", "output_usd", "web_search_usd")
+KINDS = ("input", "cache_read", "cache_write", "output")
 UNNAMED = "(unnamed)"
 PERIODS = ("day", "week", "month")
 # The columns that name a row of each grouping.
@@ -34,7 +35,7 @@ GROUPINGS = {
     "session": ("session_id", "agent", "project", "title"),
 }
 
-_COLUMNS = f"""transcript_id, quarter, model, git_branch, output_usd IS NOT NULL, {", ".join(COUNTS)},
+_COLUMNS = f"""transcript_id, quarter, model, git_branch, iif(output_usd IS NULL, service, NULL), {", ".join(COUNTS)},
     {", ".join(f"coalesce({name}, 0)" for name in DOLLARS)}"""
 # The quarters that `since` and `until` fall in, and those with two prices, are read response by response.
 # A response with no time is in the quarter '', which only a report with neither limit includes.
@@ -63,8 +64,8 @@ class Part(NamedTuple):
     month: str | None
     model: str | None
     git_branch: str | None
-    is_priced: bool
-    figures: tuple[Any, ...]  # `COUNTS`, then `DOLLARS`, which add nothing unless `is_priced`.
+    unpriced: str | None  # What has no price, if anything: the model, with its service if that is not standard.
+    figures: tuple[Any, ...]  # `COUNTS`, then `DOLLARS`, which add nothing if it is `unpriced`.
 
 
 class Usage:
@@ -77,8 +78,8 @@ class Usage:
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
         self.notes: list[str] = []
-        if unpriced := ", ".join(sorted({part.model or UNNAMED for part in parts if not part.is_priced})):
-            self.notes.append(f"No price is known for {unpriced}. Those tokens are counted, and add no cost.")
+        if unpriced := ", ".join(sorted({part.unpriced for part in parts if part.unpriced})):
+            self.notes.append(f"No price is known for {unpriced}. Those tokens are counted, but no cost includes them.")
 
     def total(self) -> Row:
         return _summed(self.parts, [])
@@ -121,10 +122,16 @@ def read_usage(
     owners = _owners(db, {key[0] for key in sums}, filters.session_id)
     return Usage(
         [
-            Part._make((*owners[transcript], *_periods(day), model or None, branch or None, is_priced, figures))
-            for (transcript, day, model, branch, is_priced), figures in sums.items()
+            Part._make(
+                (*owners[transcript], *_periods(day), model or None, branch or None, _unpriced(model, service), figures)
+            )
+            for (transcript, day, model, branch, service), figures in sums.items()
         ]
     )
+
+
+def _unpriced(model: str, service: str | None) -> str | None:
+    return None if service is None else (model or UNNAMED) + (f" ({service})" if service else "")
 
 
 def _owners(db: sqlite3.Connection, transcripts: set[int], only: str | None) -> dict[int, tuple[Any, ...]]:
@@ -176,13 +183,13 @@ def _most_expensive_first(parts: list[Part]) -> tuple[int, int]:
 def _summed(parts: list[Part], names: list[str]) -> Row:
     """Sum the parts into one row, with the columns `names`, in which they agree."""
     sums = list(map(sum, zip(_NOTHING, *(part.figures for part in parts), strict=True)))
-    models = {(part.model or UNNAMED, part.is_priced) for part in parts}
-    unpriced = sorted(model for model, is_priced in models if not is_priced)
-    is_priced, dollars = len(unpriced) < len(models), sums[len(COUNTS) :]
+    models = sorted({part.model or UNNAMED for part in parts})
+    unpriced = sorted({part.unpriced for part in parts if part.unpriced})
+    is_priced, dollars = any(not part.unpriced for part in parts), sums[len(COUNTS) :]
     row = {name: getattr(parts[0], name) for name in names}
     row.update(zip(COUNTS, sums, strict=False))
     for name, usd in zip((*DOLLARS, "cost_usd"), (*dollars, sum(dollars)), strict=True):
         # To nine places, in a third of the time that `round(usd, 9)` takes.
         row[name] = round(usd * 1e9) / 1e9 if is_priced else None
-    row.update(sessions=len({part.session_id for part in parts}), models=sorted(dict(models)), unpriced_models=unpriced)
+    row.update(sessions=len({part.session_id for part in parts}), models=models, unpriced_models=unpriced)
     return row

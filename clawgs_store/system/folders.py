@@ -17,6 +17,11 @@ def state_folder() -> str:
     return _folder("XDG_STATE_HOME", "~/.local/state")
 
 
+def config_folder() -> str:
+    """Return the folder for files that a person writes."""
+    return _folder("XDG_CONFIG_HOME", "~/.config")
+
+
 def _folder(variable: str, usual: str) -> str:
     named = os.environ.get(variable, "")
     return os.path.join(named if os.path.isabs(named) else os.path.expanduser(usual), "clawgs")

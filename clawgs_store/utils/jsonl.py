@@ -19,6 +19,7 @@ UNREADABLE = {"type": "unreadable"}
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 # Python's `json` writes and reads these, though JSON has none.
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
+_WRITTEN_COUNT = re.compile(r"[0-9]{1,16}(?:\.0+)?")
 _PADDING = re.compile("(?:[\0 \t\r\n]|\xef\xbb\xbf)*")
 
 
@@ -131,7 +132,10 @@ def _skip_padding(text: str, start: int) -> int:
 
 
 def coerce(value: dict[str, Any], record_type: type[Any]) -> Any:
-    """The value as `record_type`. A field or list item of the wrong type counts as missing."""
+    """The value as `record_type`. A field or list item of the wrong type counts as missing.
+
+    A count may be written `5.0` or `"5"`.
+    """
     return msgspec.convert(_fitted(value, _shape(record_type)), record_type)
 
 
@@ -156,6 +160,8 @@ def _fitted(value: Any, shape: inspect.Type) -> Any:
             return {key: fit for key, item in value.items() if (fit := _fitted(item, item_shape)) is not _WRONG}
         case inspect.IntType(ge=least), int() if not isinstance(value, bool) and (least is None or value >= least):
             return value
+        case inspect.IntType(ge=0), float() | str() if _WRITTEN_COUNT.fullmatch(str(value)):
+            return int(str(value).partition(".")[0])
         case inspect.FloatType(), int() | float() if not isinstance(value, bool) and abs(value) < 1e308:
             return value
         case (inspect.StrType(), str()) | (inspect.BoolType(), bool()) | (inspect.NoneType(), None):

@@ -20,6 +20,16 @@ SELECT
     CASE
         -- It holds no conversation, such as a run with only `/exit`.
         WHEN NOT EXISTS (SELECT 1 FROM transcripts WHERE session_id = t.session_id AND kind IS NOT NULL) THEN 1
+        -- A subagent's record in its parent's file, in a stretch that a fork copied.
+        WHEN t.parent_session_id IS NOT NULL AND t.named_session != '' AND EXISTS (
+            SELECT 1 FROM transcripts AS parent
+            WHERE parent.file_id = t.file_id AND parent.named_session = ''
+                AND EXISTS (SELECT 1 FROM transcripts WHERE family = parent.family AND id != parent.id) AND (
+                    SELECT duplicate FROM entries
+                    WHERE id BETWEEN parent.first_id AND parent.last_id AND position < e.position
+                    ORDER BY id DESC LIMIT 1
+                )
+        ) THEN 1
         -- A transcript covers the prompts from its first record to its last, and all later ones while it is on disk.
         WHEN EXISTS (
             SELECT 1 FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id

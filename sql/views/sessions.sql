@@ -126,7 +126,7 @@ WHERE t.id = (
     SELECT own.id FROM transcripts AS own CROSS JOIN files ON files.id = own.file_id
     WHERE own.session_id = t.session_id AND kind IS NOT NULL
     ORDER BY fallback IS NOT NULL, replaced_at IS NOT NULL, file_key LIMIT 1
-) AND (t.fallback IS NULL OR f.role = 'transcript' OR EXISTS (
+) AND (t.fallback IS NULL OR f.role = 'transcript' AND t.named_session = '' OR EXISTS (
     SELECT 1 FROM transcripts AS own CROSS JOIN entries ON entries.id BETWEEN own.first_id AND own.last_id
     WHERE own.session_id = t.session_id AND NOT duplicate
 ));

@@ -34,6 +34,8 @@ def history(box):
     Pi(20, start="2026-04-30T23:59:56").user("April").say("Still").say("May").save(box.home)
     Claude(21, model="unheard-of").user("When?", timestamp=None).say("Never", timestamp=None).save(box.home)
     Claude(22).user("Open it").run("gh pr create", "https://github.com/a/b/pull/1").save(box.home)
+    window = {"used_percent": 12.5, "window_minutes": 300, "resets_at": 1772460000}
+    Codex(23).user("Go").event("token_count", rate_limits={"primary": window}).save(box.home)
     take_in()
 
 

@@ -11,6 +11,7 @@ from clawgs_store.demo import write_history
 from clawgs_store.demo.stories import SHOP
 from rows import take_in
 from sandbox import CLAWGS
+from transcripts import Claude
 
 TOP = Path(__file__).parents[2]
 SKILL = "references/SKILL.md"
@@ -43,6 +44,14 @@ def test_the_notebook_plots_all_the_cost(box, monkeypatch):
     assert sum(bar.get_height() for bar in names["chart"].patches) == pytest.approx(total)
     assert names["outcomes"].loc["Bash", "rejected"] == 1
     assert list(names["hits"].snippet.str.contains("failed", case=False)) == [True] * 10
+
+
+def test_the_notebook_marks_a_day_that_has_unpriced_usage(box, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    Claude(900, model="homemade", start="2040-05-06T12:00:00").say("Done").save(box.home)
+    cells = json.loads((TOP / "docs/example.ipynb").read_text())["cells"]
+    names = executed("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    assert [label.get_text() for label in names["chart"].get_xticklabels()][-2:] == ["05 May", "06 May +?"]
 
 
 def test_the_examples_in_the_docs_run(box):

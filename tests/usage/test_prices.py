@@ -55,7 +55,9 @@ def test_costs_match_the_library_for_its_models_at_every_change_of_date_hour_and
     vendors = [provider for provider in providers if provider.model_match]
     names = {model.id for vendor in vendors for model in vendor.models if vendor.model_match.is_match(model.id)}
     transcript, priced = Claude(), set()
-    for name in sorted(names):
+    for name in sorted(
+        name for name in names if not name.startswith(("claude-sonnet-4-0", "claude-4-sonnet"))
+    ):  # Ours adds a tier.
         for moment, context in edges(look_up(name)[1]):
             read, write = chance.randrange(context // 2), chance.randrange(context // 2)
             usage = tokens(context - read - write, read, write, chance.randint(0, write), chance.randrange(9000))
@@ -104,6 +106,16 @@ def test_cached_input_is_paid_for_once_in_codex(box):
         ("claude-sonnet-4-5@20250929", "claude-sonnet-4-5"),
         ("claude-opus-4-6[1m]", "claude-opus-4-6"),
         ("anthropic/claude-sonnet-4.5", "claude-sonnet-4-5"),
+        ("us.anthropic.claude-opus-4-6-v1", "claude-opus-4-6"),
+        ("anthropic.claude-3-5-sonnet-20241022-v2:0", "claude-3-5-sonnet"),
+        ("arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-opus-4-6-v1[1m]", "claude-opus-4-6"),
+        ("us.amazon.nova-pro-v1:0", "amazon.nova-pro-v1:0"),
+        ("publishers/anthropic/models/claude-3-5-sonnet-v2@20241022", "claude-3-5-sonnet"),
+        ("vertex_ai/claude-opus-4-6@default", "claude-opus-4-6"),
+        ("openrouter/openai/gpt-5.4:nitro", "gpt-5.4"),
+        ("models/gemini-2.5-pro", "gemini-2.5-pro"),
+        ("gpt-5.4(high)", "gpt-5.4"),
+        ("claude-opus-5-6[1m]", "claude-opus-5-6"),
         ("GPT-5-Codex", "gpt-5"),
         ("gpt-5.2-20251211", "gpt-5.2"),
         ("codex-mini-latest", "codex-mini"),
@@ -123,7 +135,7 @@ def test_a_release_or_a_spelling_of_a_model_has_its_price(name, listed):
 )
 def test_a_look_alike_has_no_price_although_the_library_would_give_one(name):
     assert genai_prices.calc_price(genai_prices.Usage(input_tokens=100), name).total_price > 0
-    assert look_up(name) == (None, [])
+    assert look_up(name) == (None, [], {})
 
 
 def test_an_unknown_model_has_a_null_cost(box):

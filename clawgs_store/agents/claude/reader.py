@@ -38,6 +38,7 @@ class ClaudeState(State, omit_defaults=True):
     # A script's calls may have no ids. Results without one answer the latest record's, in order.
     unnamed_calls: list[Call] = []
     usage: UsageState = field(default_factory=UsageState)
+    subagents: "ClaudeState | None" = None  # One state for all whose records are nested in this file.
 
 
 def subagent_id(file_name: str, parent: str) -> str:
@@ -72,6 +73,9 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         kind = record.type or ""
         if kind in BOOKKEEPING:
             return
+        if kind == "progress":
+            self._progress(record)
+            return
         self._locate(record)
         if kind == "assistant" or kind == "user":
             self.state.has_main_chain |= not record.is_sidechain
@@ -93,6 +97,28 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             self.pull_request(record.pr_url)
         elif not kind.startswith(BOOKKEEPING_PREFIXES):
             self.count_unknown(kind)
+
+    def _progress(self, record: Record) -> None:
+        """Read a subagent's record that is nested in its parent's file. It counts if the subagent's own is gone."""
+        data, own = record.data, (self.state, self.about, self.facts)
+        if not (data and data.agent_id and isinstance(data.message, Record)) or self.about.parent_session_id:
+            return
+        nested, parent = data.message, self.about.session_id
+        nested.is_sidechain, nested.cwd, nested.git_branch = True, record.cwd, record.git_branch
+        nested.timestamp = nested.timestamp or record.timestamp
+        state = self.state.subagents = self.state.subagents or ClaudeState(
+            About(""), is_named=True, has_main_chain=True
+        )
+        self.state, self.facts = state, self.facts_of(subagent_id(f"agent-{data.agent_id}", parent))
+        about = self.about = self.facts.about
+        about.kind, about.parent_session_id, about.fallback = "subagent", parent, "session"
+        try:
+            if nested.type in ("user", "assistant"):
+                self.read(nested)
+        finally:
+            # Its title is left to the store, since `about` lasts for only one read.
+            about.title = about.title_rank = None
+            self.state, self.about, self.facts = own
 
     def _locate(self, record: Record) -> None:
         """Read the envelope: when, where, and whose record this is."""
@@ -278,6 +304,8 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             self._external_output(record, output)
         if call:
             call.is_error = bool(block.is_error)
+            if call.tool_name == "WebSearch" and outcome == "ok":
+                usage.read_search(self, self.state.usage, record)
             has_exit_status = not output.startswith(("<tool_use_error>", "Command running in background"))
             quoted = self.state.open_edits.get(call.number)
             diff = tools.recorded_diff(_details(record), quoted) if quoted else ""

@@ -18,7 +18,6 @@ BOOKKEEPING = frozenset(
         "last-prompt",
         "mode",
         "permission-mode",
-        "progress",
         "queue-operation",
         "summary",
         "tag",
@@ -46,12 +45,26 @@ class CacheCreation(Struct, gc=False):
     ephemeral_1h_input_tokens: Count | None = None
 
 
+class ServerToolUse(Struct, gc=False):
+    web_search_requests: Count | None = None
+
+
 class Usage(Struct, gc=False):
+    """A response's usage, or that of one of its `iterations`, which has a `type` and may have a `model`."""
+
     input_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     output_tokens: Count | None = None
+    total_tokens: Count | None = None
     cache_creation: CacheCreation | None = None
+    server_tool_use: ServerToolUse | None = None
+    speed: str | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    type: str | None = None
+    model: str | None = None
 
 
 class Message(Struct, gc=False):
@@ -92,6 +105,12 @@ class ResultDetails(Struct, gc=False, rename="camel"):
     answers: dict[str, Any] | None = None
     structured_patch: list[Hunk] | None = None
     original_file: Raw = Raw(b"null")
+    search_count: Count = 1
+
+
+class Progress(Struct, gc=False, rename="camel"):
+    agent_id: str | None = None
+    message: "Record | str | None" = None  # A subagent's own record.
 
 
 class Record(Timed, gc=False, rename="camel"):
@@ -111,6 +130,7 @@ class Record(Timed, gc=False, rename="camel"):
     content: str | list[Block] | None = None
     error: Any = None
     payload: Timed | None = None
+    data: Progress | None = None
     prompt_source: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None

@@ -30,6 +30,9 @@ class CodexState(State, omit_defaults=True):
     is_copying: bool = False
     own_ordinal: int | None = None
     model: str | None = None
+    service: str = ""
+    searches: int = 0  # Of the response that is under way.
+    limits: dict[str, tuple[float, str | None]] = {}  # Each window's latest use and reset.
     has_usage_records: bool = False
     total_usage: list[int | None] | None = None
     # The last thing that the model produced, until a response's tokens are put on it.

@@ -109,6 +109,10 @@ class CodexReader(MessageReader):
     def _thread_named(self, event: Payload) -> None:
         self.set_title(event.thread_name, facts.GENERATED_TITLE)
 
+    def _web_search(self, item: Payload) -> None:
+        self.hosted_call(item)
+        usage.note_search(self, item)
+
     # Turns
 
     def _task_started(self, event: Payload) -> None:
@@ -159,7 +163,7 @@ _ITEMS: _Handlers = {
     "function_call": CodexReader.function_call,
     "custom_tool_call": CodexReader.custom_tool_call,
     "local_shell_call": CodexReader.local_shell_call,
-    "web_search_call": CodexReader.hosted_call,
+    "web_search_call": CodexReader._web_search,
     "tool_search_call": CodexReader.hosted_call,
     "image_generation_call": CodexReader.hosted_call,
     "function_call_output": CodexReader.call_output,

@@ -45,6 +45,21 @@ class TokenInfo(Struct, gc=False):
     total_token_usage: Usage | None = None
 
 
+class Window(Struct, gc=False):
+    used_percent: float | None = None
+    window_minutes: Count | None = None
+    resets_at: str | float | None = None
+    resets_in_seconds: float | None = None
+
+
+class RateLimits(Struct, gc=False):
+    limit_id: str | None = None
+    limit_name: str | None = None
+    plan_type: str | None = None
+    primary: Window | None = None
+    secondary: Window | None = None
+
+
 class Git(Struct, gc=False):
     branch: str | None = None
     repository_url: str | None = None
@@ -112,6 +127,7 @@ class Payload(Timed, gc=False):
     num_turns: Count | None = None
     thread_name: str | None = None
     info: TokenInfo | None = None
+    rate_limits: RateLimits | None = None
     usage: Usage | None = None
     response_id: str | None = None
     thread_settings: ThreadSettings | None = None

@@ -223,7 +223,8 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
     def _usage(self, name: str, message: Message, usage: Usage, event: int | None) -> None:
         context, cached = usage.input or 0, usage.cached or 0
         fresh, output = max(0, context - cached) + (usage.tool or 0), (usage.output or 0) + (usage.thoughts or 0)
-        self.response(f"{self.about.session_id}/{name}", message.model, Tokens(fresh, cached, output=output), event)
+        tokens = Tokens(fresh, cached, output=output)
+        self.response(f"{self.about.session_id}/{name}", message.model, tokens, event, total=usage.total)
         if self.state.latest == _key(name):
             self.set_context(context)
 

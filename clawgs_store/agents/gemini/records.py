@@ -32,6 +32,7 @@ class Usage(Struct, gc=False):
     tool: Count | None = None  # prompt tokens of the API's own tools, beside `input`
     output: Count | None = None  # excludes `thoughts`
     thoughts: Count | None = None
+    total: Count | None = None
 
 
 class Display(Struct, gc=False, rename="camel"):

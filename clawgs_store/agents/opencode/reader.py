@@ -225,7 +225,9 @@ class OpenCodeReader(ConversationReader[Record, OpenCodeState]):
             usage.input, cache.read, cache.write, 0, usage.output + (0 if has_reasoning else usage.reasoning)
         )
         key = f"opencode/{message.created or message.id}/{model}/{usage.input}/{usage.output}/{cache.read}"
-        self.usage(key, model if isinstance(model, str) else None, tokens, fills_context=fills_context)
+        self.usage(
+            key, model if isinstance(model, str) else None, tokens, fills_context=fills_context, total=usage.total
+        )
 
 
 def _output(result: Data) -> str:

@@ -37,13 +37,14 @@ class Part(Struct, gc=False):
 
 
 class Usage(Struct, rename="camel", gc=False):
-    """The counts, in the order of `Tokens`."""
+    """The counts, in the order of `Tokens`, and then their sum."""
 
     input: Count | None = None
     cache_read: Count | None = None
     cache_write: Count | None = None
     cache_write_1h: Count | None = field(default=None, name="cacheWrite1h")
     output: Count | None = None
+    total_tokens: Count | None = None
 
 
 class Sections(Struct, gc=False):
@@ -61,6 +62,7 @@ class Message(Struct, rename="camel", gc=False):
     content: str | list[Part] | None = None
     sections: Sections | None = None
     model: str | None = None
+    response_model: str | None = None  # The one that a router chose.
     response_id: str | None = None
     usage: Usage | None = None
     stop_reason: str | None = None
@@ -194,10 +196,11 @@ class PiReader(ConversationReader[Record, PiState]):
             self._usage(message.usage, None)
 
     def _usage(self, usage: Usage | None, model: str | None, reply: Message | None = None) -> None:
-        counts = astuple(usage or Usage())
+        *counts, total = astuple(usage or Usage())
         # Old files have no ids, and local servers repeat theirs.
-        key = f"{(reply and reply.response_id) or self.record_id}@{self.state.timestamp}{counts}"
-        self.usage(key, model, Tokens(*(count or 0 for count in counts)), fills_context=reply is not None)
+        key = f"{(reply and reply.response_id) or self.record_id}@{self.state.timestamp}{tuple(counts)}"
+        tokens, model = Tokens(*(count or 0 for count in counts)), (reply and reply.response_model) or model
+        self.usage(key, model, tokens, fills_context=reply is not None, total=total)
 
     def absolute(self, path: str) -> str:
         """Resolve a path as Pi does, dropping a leading `@` and expanding `~`."""
