@@ -96,7 +96,8 @@ databases:
           timestamp: *called
           sha: The abbreviated hash.
           subject: The first line of the message.
-          directory: Where it was made, if the command named a directory, as `git -C` and `cd` do.
+          directory: Where it was made, if not in the session's own directory, as with `git -C` or `cd`.
+          project: The project that it was made in, which need not be the session's.
 
       pull_requests:
         description: One row per pull request that a session opened or was linked to.
@@ -381,7 +382,7 @@ databases:
         description: Give its hash, whole or short, or a part of its subject.
         hide_sql: true
         sql: |-
-          select c.timestamp, c.sha, c.subject, s.project, s.title, session_id, c.event_id
+          select c.timestamp, c.sha, c.subject, c.project, s.title, session_id, c.event_id
           from commits as c join sessions as s using (session_id)
           where instr(lower(:commit), c.sha) = 1 or instr(c.sha, lower(:commit)) = 1
             or instr(lower(c.subject), lower(:commit))

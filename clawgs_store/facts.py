@@ -18,7 +18,7 @@ CheckKind = Literal["edit", "validation", "dirty_check", "commit"]
 # Where the turn stands: the model is at work, a call has no result yet, a question is open, or the turn is over.
 Phase = Literal["working", "tool", "question", "done"]
 
-# The lowest rank wins.
+# The lowest rank wins. A prompt that says nothing, such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
 
 
@@ -38,6 +38,8 @@ class About(Struct, omit_defaults=True):
     title_rank: int | None = None
     last_activity_at: str | None = None
     copied_until: int = 0
+    # The records before this came from another agent's session. They count only if the store lacks the original.
+    imported_until: int = 0
     continues_at: int | None = None
     # For a transcript that names no cwd: its folder in the root, for which a side file may name one.
     folder: str | None = None

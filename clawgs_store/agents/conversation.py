@@ -6,7 +6,7 @@ from msgspec.structs import astuple
 
 from clawgs_store.agents.reader import Reader, RecordT, State, remember
 from clawgs_store.agents.tools import Tools, first_question
-from clawgs_store.agents.wording import SHORTEST_SAID, trim
+from clawgs_store.agents.wording import PICTURE, SHORTEST_SAID, is_context, split_context, trim
 from clawgs_store.facts import Call, Outcome, Signal, Subtype, Tokens
 
 # An undo brings an earlier prompt back as the task, if it is one of the last few.
@@ -28,13 +28,18 @@ class ConversationReader(Reader[RecordT, StateT]):
 
     tools: ClassVar[Tools]
 
-    def prompt(self, text: str, subtype: Subtype | None = None) -> None:
-        """State what the person typed. In a subagent's session, that is its brief."""
+    def prompt(self, text: str, subtype: Subtype | None = None, *, has_image: bool = False) -> None:
+        """State what the person typed, apart from wrappers around it. In a subagent's session, that is its brief."""
+        if len(pieces := split_context(text)) > 1:
+            text = "\n".join(piece for piece in pieces if not is_context(piece))
+            self.injected("\n".join(filter(is_context, pieces)))
         if self.about.kind == "subagent":
             self.brief(text)
             return
         if trim(text):
             self.prompt_event(text, subtype)
+        elif has_image:
+            self.prompt_event(PICTURE, subtype)
         self._start_turn(text)
 
     def brief(self, text: str) -> None:

@@ -14,7 +14,7 @@ from clawgs_store import facts
 from clawgs_store.agents import commits, edits, limits, shell
 from clawgs_store.agents.base import SourceFile
 from clawgs_store.agents.tools import Use
-from clawgs_store.agents.wording import is_rfc3339, is_wrapper, title_from_prompt
+from clawgs_store.agents.wording import is_rfc3339, is_wrapper, says_nothing, title_from_prompt
 from clawgs_store.facts import About, Call, CallKind, Check, EventType, Facts, Outcome, Phase, Signal, Subtype, Tokens
 from clawgs_store.utils import times
 from clawgs_store.utils.event_ids import INJECTED, OUTPUT, SAID, WEIGHT_BITS, WORKED
@@ -187,7 +187,7 @@ class Reader(Generic[RecordT, StateT]):
     def prompt_event(self, text: str, subtype: Subtype | None = None) -> None:
         """State something that a person typed as a prompt."""
         self.event("user_message", text, subtype)
-        self.set_title(title_from_prompt(text), facts.PROMPT_TITLE)
+        self.set_title(title_from_prompt(text), facts.COMMAND_TITLE if says_nothing(text) else facts.PROMPT_TITLE)
 
     def brief_event(self, text: str) -> None:
         """State the task that another agent gave this one."""

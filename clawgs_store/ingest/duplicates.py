@@ -19,11 +19,12 @@ from clawgs_store.ingest.tables import COUNTS, LIST, listed
 from clawgs_store.utils.event_ids import id_range
 
 # A session's own transcript, then a record that no fork marks as copied, then one in the session that it names.
-_ORDER = """t.fallback IS NOT NULL, row.position < t.copied_until, row.names_other, t.session_id,
+_IS_MARKED = "row.position < max(t.copied_until, t.imported_until)"
+_ORDER = f"""t.fallback IS NOT NULL, {_IS_MARKED}, row.names_other, t.session_id,
     (SELECT replaced_at IS NOT NULL FROM files WHERE id = t.file_id), t.file_key, row.id"""
 
 _ENTRIES = f"""
-SELECT row.id, row.transcript_id, row.text_hash, row.uid, row.duplicate, row.position < t.copied_until AS is_marked
+SELECT row.id, row.transcript_id, row.text_hash, row.uid, row.duplicate, {_IS_MARKED} AS is_marked
 FROM entries AS row CROSS JOIN transcripts AS t ON t.id = row.transcript_id
 WHERE row.id IN {LIST} ORDER BY {_ORDER}
 """
@@ -47,6 +48,19 @@ UNION SELECT (
     WHERE other.key = own.key AND other.transcript_id != :id
 )
 FROM responses AS own WHERE own.id BETWEEN :first_response AND :last_id
+"""
+# An import does not name its original, which is known by holding its first prompt in the same directory.
+_IMPORT_FAMILIES = """
+WITH imports AS (
+    SELECT id, family, (
+        SELECT text_hash FROM entries WHERE id BETWEEN first_id AND last_id AND event_type = 'user_message' ORDER BY id
+    ) AS first_prompt
+    FROM transcripts WHERE imported_until > 0 AND cwd = :cwd
+)
+SELECT DISTINCT iif(imports.id = :id, original.family, imports.family) FROM imports
+CROSS JOIN entries ON text_hash = first_prompt AND (event_type = 'user_message' OR event_type = 'command')
+CROSS JOIN transcripts AS original ON original.id = transcript_id
+WHERE :id IN (imports.id, original.id) AND original.cwd = :cwd AND original.fallback IS NULL
 """
 _NEW_ENTRIES_IN_DOUBT = """
 SELECT id, text_hash FROM entries AS new WHERE id BETWEEN ? AND ? AND (duplicate OR EXISTS (
@@ -133,7 +147,7 @@ class Duplicates:
         own = db.execute(
             """UPDATE transcripts
             SET opening = coalesce(opening, (SELECT uid FROM entries WHERE id BETWEEN first_id AND last_id ORDER BY id))
-            WHERE id = ? AND fallback IS NULL RETURNING id, family, opening, session_id, forked_from, last_id""",
+            WHERE id = ? AND fallback IS NULL RETURNING id, family, opening, session_id, forked_from, cwd, last_id""",
             (transcript_id,),
         ).fetchall()
         if not own:
@@ -141,6 +155,7 @@ class Duplicates:
             return
         first_entry, first_response = self.first_new[transcript_id]
         related = self._ids(_RELATED_FAMILIES, names={**own[0], "first_response": first_response})
+        related += self._ids(_IMPORT_FAMILIES, names={**own[0]})
         family, *others = sorted({own[0]["family"], *filter(None, related)})
         for other in others:
             for moved in self._ids("UPDATE transcripts SET family = ? WHERE family = ? RETURNING id", family, other):

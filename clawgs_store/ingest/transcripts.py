@@ -17,7 +17,7 @@ _UPDATES = {
     "continues_at": ":continues_at",
 }
 _STATED = About.__struct_fields__
-_OPTIONAL = [name for name in _STATED if name not in ("session_id", "copied_until")]
+_OPTIONAL = [name for name in _STATED if name not in ("session_id", "copied_until", "imported_until")]
 
 # Orders a session's files, whatever order they were imported in. An earlier version of a file comes before the current
 # one, or after it if the file kept that version's first event and lost later ones.

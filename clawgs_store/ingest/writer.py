@@ -17,6 +17,7 @@ from clawgs_store.ingest import (
     cwd_hints,
     external_outputs,
     index,
+    origins,
     projects,
     sessions,
     tables,
@@ -162,6 +163,9 @@ class Writer:
         self.names.update(rows.names)
         if about.cwd:
             self.changed_sessions.update(projects.note_place(db, about.cwd, about.remote))
+        for directory in {commit.directory for commit in rows.facts.commits}:
+            if directory and not directory.startswith(("$", "~")):
+                self.changed_sessions.update(projects.note_place(db, directory))
         if about.folder:
             first_call = min((path.call for path in rows.relative_paths), default=None)
             self.changed_sessions.update(cwd_hints.apply(db, transcript_id, first_call))
@@ -244,7 +248,9 @@ class Writer:
         for name in self.changed_folders:
             for transcript_id in cwd_hints.transcripts_in(db, name):
                 self.changed_sessions.update(cwd_hints.apply(db, transcript_id))
-        sessions.refresh(db, self.changed_sessions | self.duplicates.flag(self.changed_sessions))
+        changed = self.changed_sessions | self.duplicates.flag(self.changed_sessions)
+        origins.approve_plans(db, changed)
+        sessions.refresh(db, changed | origins.nested_subagents(db, changed))
         index.add_new_entries(db, self.changed_transcripts)
         index.add_names(db, self.names)
         self._reset()

@@ -36,7 +36,9 @@ CUES = "SELECT kind FROM action_cues WHERE transcript_id = ? ORDER BY ordinal"
 OPEN_CALLS = """SELECT tool_name, coalesce(command, file_path) FROM tool_calls
     WHERE session_id = ?1 AND result_event_id IS NULL
         AND timestamp >= (SELECT max(timestamp) FROM events WHERE session_id = ?1 AND event_type = 'user_message')"""
-SUBAGENTS = "SELECT session_id FROM sessions WHERE parent_session_id = ?"
+SUBAGENTS = """WITH RECURSIVE under (id) AS (
+    SELECT ?1 UNION SELECT session_id FROM under JOIN sessions ON parent_session_id = under.id
+) SELECT id FROM under WHERE id != ?1"""
 SESSIONS = """SELECT session_id, t.root || '/' || t.path, started_at, last_activity_at
     FROM sessions CROSS JOIN latest_transcripts AS t USING (session_id)
     WHERE session_id IN (

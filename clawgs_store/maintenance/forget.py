@@ -221,7 +221,8 @@ def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> N
 
 
 def _remove_unused_repositories(db: Store) -> None:
-    db.execute("DELETE FROM repositories WHERE cwd NOT IN (SELECT cwd FROM transcripts WHERE cwd IS NOT NULL)")
+    used = "SELECT cwd FROM transcripts UNION SELECT directory FROM call_commits EXCEPT SELECT NULL"
+    db.execute(f"DELETE FROM repositories WHERE cwd NOT IN ({used})")
     sessions.refresh_unsure_projects(db)
 
 

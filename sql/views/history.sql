@@ -81,7 +81,15 @@ JOIN counted_entries AS e ON e.id = +d.call AND d.call BETWEEN e.first_id AND e.
 LEFT JOIN sessions AS s ON s.session_id = e.session_id;
 
 CREATE VIEW commits AS
-SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject, m.directory
+SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject, m.directory, (
+    SELECT CASE
+        WHEN m.directory IS NULL THEN s.project
+        -- A folder of the session's own checkout. A session with no branch may have started above its repositories.
+        WHEN instr(m.directory || '/', s.worktree || '/') = 1 AND s.git_branch != 'HEAD' THEN s.project
+        ELSE coalesce((SELECT project FROM cwd_projects WHERE cwd = m.directory), m.directory)
+    END
+    FROM sessions AS s WHERE s.session_id = e.session_id
+) AS project
 FROM call_commits AS m
 JOIN counted_entries AS e ON e.id = +m.call AND m.call BETWEEN e.first_id AND e.last_id;
 

@@ -42,7 +42,7 @@ SELECT
                 SELECT e.id FROM transcripts AS own
                 CROSS JOIN entries AS e ON e.id BETWEEN own.first_id AND own.last_id
                 WHERE own.session_id = t.session_id AND NOT e.duplicate
-                ORDER BY e.event_type != 'user_message', own.file_key, e.id LIMIT 1
+                ORDER BY e.event_type != 'user_message', e.text_length < 4, own.file_key, e.id LIMIT 1
             )
         )
     ) AS title,
@@ -90,7 +90,16 @@ SELECT
         ORDER BY last.timestamp DESC, own.file_key DESC LIMIT 1
     ) AS last_prompt,
     t.kind,
-    t.parent_session_id,
+    coalesce((
+        -- The subagents of one session may be kept side by side, though one was started by another.
+        SELECT caller.session_id FROM transcripts AS own
+        CROSS JOIN calls ON calls.call_id = own.parent_call_id AND calls.kind = 'subagent'
+        CROSS JOIN entries ON entries.id = calls.id AND NOT entries.duplicate
+        CROSS JOIN transcripts AS caller ON caller.id = entries.transcript_id
+        WHERE own.session_id = t.session_id AND caller.session_id != t.session_id
+            AND caller.parent_session_id = t.parent_session_id
+        ORDER BY caller.session_id LIMIT 1
+    ), t.parent_session_id) AS parent_session_id,
     coalesce((
         -- The fork names its parent's file, and that file's records give another id than its name does.
         SELECT parent.session_id FROM files AS named JOIN transcripts AS parent ON parent.file_id = named.id

@@ -3,20 +3,33 @@
 import re
 from typing import Any
 
-from clawgs_store.agents.claude.records import Record
+from clawgs_store.agents.claude.records import Block, Record, Sender, texts_of
 from clawgs_store.agents.tools import input_text
-from clawgs_store.agents.wording import WRAPPERS
+from clawgs_store.agents.wording import WRAPPERS, split_context, trim
 
 INTERRUPTION = "[Request interrupted by user"
+PLAN_OPENING = "Implement the following plan:"
 INJECTED = (
     *WRAPPERS,
     INTERRUPTION,
     "Caveat: The messages below",
     "<task-notification",
     "<teammate-message",
-    "<ide_opened_file",
-    "<ide_selection",
+    "<agent-notification",
+    "<bash-notification",
+    "<agent-message ",
+    "<cross-session-message",
+    "Another Claude session sent a message",
+    "<ide_",
+    "Operation stopped by hook: ",
+    "Stop hook feedback:",
+    "SubagentStop hook feedback:",
+    "This session is being continued from a previous conversation",
 )
+# What Claude Code writes beside a tool's result. Any other text there is what the person typed to allow the call.
+NOTES = ("Tool loaded.",)
+# The kinds of `origin` that are known to be no person.
+PROGRAMS = ("task-notification", "peer", "coordinator", "auto-continuation", "hook", "teammate")
 # A command that runs without the model, so the agent goes on waiting.
 LOCAL_COMMANDS = ("<local-command-", "<bash-", "<command-name")
 # The same lists and instructions come with every session.
@@ -34,6 +47,29 @@ CATALOGUES = frozenset(
 )
 
 _TAG = re.compile(r"<(command-name|command-args|bash-input)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_PLAN_SOURCE = re.compile(r"read the full transcript at: [^\n]*[/\\]([0-9a-f-]{36})\.jsonl")
+_SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
+
+
+def pieces_of(content: str | list[Block] | None) -> list[str]:
+    """Return a message's texts, with each wrapper as a text of its own."""
+    return [piece for text in texts_of(content) if trim(text) for piece in split_context(text)]
+
+
+def typed(pieces: list[str], origin: Sender | None, is_beside_result: bool = False) -> list[str]:
+    """Return those of a message's texts that a person typed."""
+    if origin and origin.kind in PROGRAMS:
+        return []
+    return [text for text in pieces if not trim(text).startswith(INJECTED) and not (is_beside_result and text in NOTES)]
+
+
+def is_slash_command(text: str) -> bool:
+    return bool(_SLASH_COMMAND.match(text))
+
+
+def planning_session(plan: str) -> str | None:
+    """Return the id of the session that a prompt says its plan was made in."""
+    return next(reversed(_PLAN_SOURCE.findall(plan)), None)
 
 
 def typed_command(trimmed: str) -> str | None:

@@ -7,6 +7,7 @@ from msgspec import field
 from clawgs_store import facts
 from clawgs_store.agents.base import is_uuid
 from clawgs_store.agents.claude import prompts, session_folder, tools, usage
+from clawgs_store.agents.claude.queue import Queue
 from clawgs_store.agents.claude.records import (
     BOOKKEEPING,
     BOOKKEEPING_PREFIXES,
@@ -20,7 +21,7 @@ from clawgs_store.agents.claude.records import (
 from clawgs_store.agents.claude.usage import UsageState
 from clawgs_store.agents.reader import Reader, State, remember
 from clawgs_store.agents.tools import first_question
-from clawgs_store.agents.wording import SHORTEST_SAID, joined, trim
+from clawgs_store.agents.wording import PICTURE, SHORTEST_SAID, joined, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
@@ -37,6 +38,9 @@ class ClaudeState(State, omit_defaults=True):
     prompts: dict[str, tuple[int, str]] = {}
     # A script's calls may have no ids. Results without one answer the latest record's, in order.
     unnamed_calls: list[Call] = []
+    queue: Queue = field(default_factory=Queue)
+    # The last plan, if it was rejected without a word. That is also how one is approved for a fresh context.
+    rejected_plan: Call | None = None
     usage: UsageState = field(default_factory=UsageState)
     subagents: "ClaudeState | None" = None  # One state for all whose records are nested in this file.
 
@@ -55,6 +59,7 @@ class SubagentMetaReader(Reader[SubagentMeta, State]):
 
     def read(self, record: SubagentMeta) -> None:
         self.set_title(record.description, facts.GENERATED_TITLE)
+        self.about.parent_call_id = record.tool_use_id
 
 
 class ClaudeReader(Reader[Record, ClaudeState]):
@@ -75,6 +80,9 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             return
         if kind == "progress":
             self._progress(record)
+            return
+        if kind == "queue-operation":
+            self._queue_row(record)
             return
         self._locate(record)
         if kind == "assistant" or kind == "user":
@@ -156,17 +164,23 @@ class ClaudeReader(Reader[Record, ClaudeState]):
 
     def _user(self, record: Record) -> None:
         message = record.message or Message()
-        texts = [text for text in texts_of(message.content) if trim(text)]
-        if isinstance(message.content, list):
-            for block in message.content:
-                if block.type == "tool_result":
-                    self._result(record, block)
+        texts, has_result, has_image = prompts.pieces_of(message.content), False, False
+        for block in message.content if isinstance(message.content, list) else ():
+            if block.type == "tool_result":
+                has_result = True
+                self._result(record, block)
+            has_image |= block.type == "image"
         is_harness = bool(record.is_meta or record.is_compact_summary)
-        typed = [] if is_harness or message.role not in ("user", None) else _typed(texts)
+        typed = []
+        if (texts or has_image) and not is_harness and message.role in ("user", None):
+            pictures = [PICTURE] if has_image and not has_result else []
+            typed = prompts.typed(texts, record.origin, has_result) or prompts.typed(pictures, record.origin)
         for text in texts:
             if text not in typed:
                 self._injected(record, text)
         if typed:
+            if not has_result:
+                self.state.queue.start_turn()
             self._prompt(record, typed)
         opening = trim(texts[0]) if texts else ""
         if self.in_snapshot and not is_harness and (typed or not opening.startswith(prompts.LOCAL_COMMANDS)):
@@ -182,10 +196,23 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             return
         else:
             self._note_branch(record)
+            self._note_plan(text)
             self.prompt_event(text)
-        if self.in_snapshot and (record.attachment or (record.message and record.message.role)):
+        if self.in_snapshot and (record.type != "user" or (record.message and record.message.role)):
             self.state.last_reply = None
-            self.set_task(trim(typed[0]))
+            if text != PICTURE:
+                self.set_task(trim(typed[0]))
+
+    def _note_plan(self, prompt: str) -> None:
+        """Follow a plan that was approved for a fresh context, which is a new session or the rest of this file."""
+        plan, self.state.rejected_plan = self.state.rejected_plan, None
+        if not prompt.startswith(prompts.PLAN_OPENING):
+            return
+        if plan:
+            plan.outcome = "ok"
+            self.facts.calls[plan.number] = plan
+        elif (origin := prompts.planning_session(prompt)) != self.about.session_id:
+            self.about.continued_from = self.about.continued_from or origin
 
     def _note_branch(self, record: Record) -> None:
         if record.parent_uuid and record.uuid and record.type == "user":
@@ -203,13 +230,26 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         else:
             self.event("system", text, "interruption" if trimmed.startswith(prompts.INTERRUPTION) else None)
 
+    def _queue_row(self, record: Record) -> None:
+        text = self.state.queue.apply(record)
+        # A command is run by Claude Code, and never reaches the model from here.
+        if not prompts.is_slash_command(text) and (typed := prompts.typed(prompts.pieces_of(text), record.origin)):
+            self._locate(record)
+            self._queued_prompt(record, typed)
+
+    def _queued_prompt(self, record: Record, typed: list[str]) -> None:
+        self.in_snapshot = not (record.is_sidechain and self.state.has_main_chain)
+        self.record_id = self.state.queue.record_id("\n".join(typed))
+        self._prompt(record, typed)
+
     def _attachment(self, record: Record) -> None:
         attachment = record.attachment
         if attachment and attachment.type == "queued_command":
-            texts = [text for text in texts_of(attachment.prompt) if trim(text)]
-            if attachment.command_mode in ("prompt", None) and not record.is_meta and (typed := _typed(texts)):
-                self.in_snapshot = not (record.is_sidechain and self.state.has_main_chain)
-                self._prompt(record, typed)
+            texts = prompts.pieces_of(attachment.prompt)
+            is_prompt = attachment.command_mode in ("prompt", None) and not (record.is_meta or attachment.is_meta)
+            if is_prompt and (typed := prompts.typed(texts, attachment.origin)):
+                if not self.state.queue.was_stated("\n".join(texts_of(attachment.prompt))):
+                    self._queued_prompt(record, typed)
             elif texts:
                 self._injected(record, "\n".join(texts))
         elif text := prompts.attached_text(record):
@@ -306,6 +346,8 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             call.is_error = bool(block.is_error)
             if call.tool_name == "WebSearch" and outcome == "ok":
                 usage.read_search(self, self.state.usage, record)
+            if call.tool_name == "ExitPlanMode":
+                self.state.rejected_plan = call if outcome == "rejected" and not subtype else None
             has_exit_status = not output.startswith(("<tool_use_error>", "Command running in background"))
             quoted = self.state.open_edits.get(call.number)
             diff = tools.recorded_diff(_details(record), quoted) if quoted else ""
@@ -318,10 +360,6 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         name = path.replace("\\", "/").rpartition("/")[2]
         output = facts.ExternalOutput(self.facts.events[-1].number, f"{folder}/tool-results/{name}")
         self.facts.external_outputs.append(output)
-
-
-def _typed(texts: list[str]) -> list[str]:
-    return [text for text in texts if not trim(text).startswith(prompts.INJECTED)]
 
 
 def _details(record: Record) -> ResultDetails:

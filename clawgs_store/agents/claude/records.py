@@ -18,7 +18,6 @@ BOOKKEEPING = frozenset(
         "last-prompt",
         "mode",
         "permission-mode",
-        "queue-operation",
         "summary",
         "tag",
         "tools-used",
@@ -76,9 +75,15 @@ class Message(Struct, gc=False):
     usage: Usage | None = None
 
 
+class Sender(Struct, gc=False):
+    kind: str | None = None
+
+
 class Attachment(Struct, gc=False, rename="camel"):
     type: str | None = None
     command_mode: str | None = None
+    origin: Sender | None = None
+    is_meta: bool | None = None
     prompt: str | list[Block] | None = None
     content: Any = None
     snippet: str | None = None
@@ -132,6 +137,9 @@ class Record(Timed, gc=False, rename="camel"):
     payload: Timed | None = None
     data: Progress | None = None
     prompt_source: str | None = None
+    origin: Sender | None = None
+    operation: str | None = None
+    reason: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
@@ -144,8 +152,9 @@ class Record(Timed, gc=False, rename="camel"):
     pr_url: str | None = None
 
 
-class SubagentMeta(Struct):
+class SubagentMeta(Struct, rename="camel"):
     description: str | None = None
+    tool_use_id: str | None = None
 
 
 def texts_of(content: str | list[Block] | Block | None) -> list[str]:

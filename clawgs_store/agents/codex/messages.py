@@ -2,11 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 
 from clawgs_store.agents.codex.calls import CallReader
 from clawgs_store.agents.codex.records import Payload, texts_of
 from clawgs_store.agents.reader import remember
-from clawgs_store.agents.wording import WRAPPERS, joined, trim
+from clawgs_store.agents.wording import PICTURE, WRAPPERS, is_context, joined, split_context, trim
 
 INJECTED = (
     *WRAPPERS,
@@ -21,15 +22,25 @@ INJECTED = (
     "<subagent_notification",
     "<recommended_plugins",
     "<hook_prompt",
+    "<heartbeat>",
+    "<task-notification",
+    "[Request interrupted by user",
     "<image",
     "</image>",
 )
+# How an import writes what the other agent's tools did, and its own end.
+IMPORT_NOTES = ("[external_agent_tool_", "[external unsupported block", "<EXTERNAL SESSION IMPORTED>")
 REMEMBERED_MESSAGES = 32
 REMEMBERED_PROMPTS = 200
 
 _EARLY_CWD = re.compile(r"<cwd>([^<]*)</cwd>")
 # Codex keeps adding kinds of injected text, and wraps each in a snake_case tag.
 _ENCLOSED = re.compile(r"<([a-z]+_[a-z_]+)\b.*</\1>", re.DOTALL)
+# The IDE extension and the desktop app put open files, a selection or a review's rules before this heading.
+_REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:[ \t]*\n?", re.MULTILINE)
+_DELEGATION = re.compile(
+    r"\s*<codex_delegation>\s*<source_thread_id>([^<]*)</source_thread_id>\s*<input>(.*)</input>", re.DOTALL
+)
 
 
 class MessageReader(CallReader):
@@ -55,10 +66,9 @@ class MessageReader(CallReader):
         kinds = passthrough.content_item_kinds if passthrough else None
         may_be_typed = not kinds or "user.text" in kinds or "unknown" in kinds
         typed = []
-        for text in texts_of(item.content, "input_text"):
-            if not (trimmed := trim(text)):
-                continue
-            if may_be_typed and not trimmed.startswith(INJECTED) and not _ENCLOSED.fullmatch(trimmed):
+        for text, is_added in _pieces(texts_of(item.content, "input_text")):
+            trimmed = trim(text)
+            if _DELEGATION.match(text) or (may_be_typed and not is_added):
                 typed.append(text)
             elif not trimmed.startswith(("<image", "</image>", "<turn_aborted")):
                 self.event("system", text)
@@ -68,21 +78,30 @@ class MessageReader(CallReader):
                     and (cwd := _EARLY_CWD.search(text))
                 ):
                     self.about.cwd = self.state.cwd = cwd[1]
-        self._user_text(typed, "item")
+        self._user_text(typed, "item", _has_image(item))
 
     def user_event(self, event: Payload) -> None:
         texts = [event.message] if event.message else texts_of(event.content)
-        self._user_text([text for text in texts if trim(text) and not trim(text).startswith(INJECTED)], "event")
+        typed = [text for text, is_added in _pieces(texts) if not is_added or _DELEGATION.match(text)]
+        self._user_text(typed, "event", _has_image(event))
 
-    def _user_text(self, typed: list[str], form: str) -> None:
-        self.clear_waiting("working" if typed else None)
-        if not typed:
+    def _user_text(self, typed: list[str], form: str, has_image: bool) -> None:
+        self.clear_waiting("working" if typed or has_image else None)
+        if not (typed or has_image):
             return
-        self.set_task(trim(typed[0]))
-        state, text = self.state, "\n".join(typed)
+        if delegation := _DELEGATION.match(typed[0]) if typed else None:
+            typed = [delegation[2].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")]
+        if typed:
+            self.set_task(trim(typed[0]))
+        state, about, text = self.state, self.about, "\n".join(typed) or PICTURE
         if not self._is_first_form(state.messages, "person:" + _gist(text), form):
             return
-        if self.about.kind in ("main", None):
+        if delegation:
+            if about.kind == "main" and not state.prompt_positions and not state.is_copying:
+                about.kind, about.parent_session_id = "subagent", trim(delegation[1])
+            state.is_delegated |= about.parent_session_id == trim(delegation[1])
+            self.brief_event(text)
+        elif about.kind in ("main", None) or state.is_delegated:
             self.prompt_event(text)
         elif state.is_copying:
             self.event("user_message", text)
@@ -114,7 +133,8 @@ class MessageReader(CallReader):
 
     def _say(self, text: str, form: str) -> None:
         if trim(text) and self._is_first_form(self.state.messages, _gist(text) or text, form):
-            self.state.unbilled_event = self.event("assistant_message", text)
+            is_note = self.state.is_importing and text.startswith(IMPORT_NOTES)
+            self.state.unbilled_event = self.event("system" if is_note else "assistant_message", text)
 
     def reasoning(self, item: Payload) -> None:
         self._think(texts_of(item.summary, "summary_text"), "item")
@@ -147,6 +167,28 @@ class MessageReader(CallReader):
             self.patch_ended(item)
 
 
+def _pieces(texts: list[str]) -> Iterator[tuple[str, bool]]:
+    """Give the pieces of a user message that are not blank, each with whether Codex added it."""
+    for text in texts:
+        trimmed = trim(text)
+        if trimmed.startswith(INJECTED) and not is_context(trimmed):
+            yield text, True
+            continue
+        if trimmed.startswith(("#", "<")) and "## My request" in text and (heading := _REQUEST_HEADING.search(text)):
+            yield text[: heading.start()], True
+            text = trim(text[heading.end() :])
+        for piece in split_context(text):
+            if trimmed := trim(piece):
+                yield piece, trimmed.startswith(INJECTED) or is_context(piece) or bool(_ENCLOSED.fullmatch(trimmed))
+
+
+def _has_image(message: Payload) -> bool:
+    parts = (part.type in ("input_image", "image", "local_image") for part in message.content or ())
+    return bool(message.images or message.local_images) or any(parts)
+
+
 def _gist(text: str) -> str:
     """Return what the forms of a message share. Display data has its own spacing, and drops plans and citations."""
-    return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split())[:1000]
+    return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split(None, 1000))[
+        :1000
+    ]

@@ -50,9 +50,13 @@ class CodexReader(MessageReader):
         if kind == "response_item":
             self._dispatch(_ITEMS, "message" if payload.role == "user" else payload.type, payload)
         elif kind == "event_msg":
-            self._dispatch(_EVENTS, payload.type, payload)
+            # An import's tokens are an estimate of what another agent has already been paid for.
+            if not (state.is_importing and payload.type == "token_count"):
+                self._dispatch(_EVENTS, payload.type, payload)
         else:
             self._dispatch(_RECORDS, kind, payload)
+        if state.is_importing:
+            self.about.imported_until = self.position + 1
 
     def _dispatch(self, handlers: _Handlers, kind: str | None, payload: Payload) -> None:
         if handler := handlers.get(kind or ""):
@@ -86,6 +90,8 @@ class CodexReader(MessageReader):
             case {"subagent": purpose}:
                 about.kind, about.parent_session_id = "review", meta.parent_thread_id
                 self.set_title(f"Automatic review ({input_text(purpose, 'other')})", facts.GENERATED_TITLE)
+            case _ if meta.thread_source == "subagent" and meta.parent_thread_id:
+                about.kind, about.parent_session_id = "subagent", meta.parent_thread_id
             case _:
                 about.kind = "main"
 
@@ -118,6 +124,7 @@ class CodexReader(MessageReader):
     def _task_started(self, event: Payload) -> None:
         self.state.messages.clear()
         self.state.turn_start = self.position
+        self.state.is_importing = (event.turn_id or "").startswith("external-import-turn")
         self.clear_waiting()
 
     def _task_complete(self, event: Payload) -> None:

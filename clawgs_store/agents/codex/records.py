@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from clawgs_store.agents.reader import Count, Timed
 
@@ -88,6 +88,7 @@ class Payload(Timed, gc=False):
     cwd: str | None = None
     git: Git | None = None
     source: Any = None
+    thread_source: str | None = None
     model: str | None = None
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
@@ -100,6 +101,8 @@ class Payload(Timed, gc=False):
     text: str | None = None
     content: list[Part] | None = None
     summary: list[Part] | str | None = None
+    images: list[Raw] | None = None
+    local_images: list[Raw] | None = None
     summary_text: list[str] | None = None
     internal_chat_message_metadata_passthrough: Passthrough | None = None
     # Calls

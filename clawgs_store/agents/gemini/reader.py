@@ -12,7 +12,7 @@ from msgspec import Struct
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.gemini import OUTPUTS, project_folder, tools
-from clawgs_store.agents.gemini.records import Display, Header, Message, Record, ToolCall, Usage, texts_of
+from clawgs_store.agents.gemini.records import Display, Header, Message, Record, ToolCall, Usage, parts_of, texts_of
 from clawgs_store.agents.reader import remember
 from clawgs_store.agents.wording import SHORTEST_SAID, WRAPPERS, title_from_prompt, trim
 from clawgs_store.facts import About, Subtype, Tokens
@@ -162,6 +162,8 @@ class GeminiReader(ConversationReader[Record, GeminiState]):
         elif shown := "\n".join(texts_of(message.display_content)):
             self._prompt(name, "shown", shown)
             injected = injected if trim(typed) == trim(shown) else f"{typed}\n{injected}"
+        elif not trim(typed) and (parts := parts_of(message.content)) and all(part.inline_data for part in parts):
+            self._once(f"{name}/prompt", "", lambda text: self.prompt(text, has_image=True))
         else:
             self._prompt(name, "prompt", typed)
         is_summary = trim(injected).startswith(SUMMARY)

@@ -12,10 +12,15 @@ class FunctionResponse(Struct, gc=False):
     response: Any = None
 
 
+class Picture(Struct, gc=False):
+    """Its presence is all that is read."""
+
+
 class Part(Struct, gc=False, rename="camel"):
     text: str | None = None
     thought: bool | None = None
     function_response: FunctionResponse | None = None
+    inline_data: Picture | None = None
 
 
 Content = str | Part | list[str | Part] | None

@@ -36,6 +36,7 @@ class Part(Struct, gc=False):
     type: str | None = None
     text: str | None = None
     synthetic: bool | None = None
+    mime: str | None = None
     command: str | None = None
 
 
@@ -199,7 +200,8 @@ class OpenCodeReader(ConversationReader[Record, OpenCodeState]):
         parts = [Part("text", data.text)] if data.text is not None else data.parts
         typed = [part.text or "" for part in parts if part.type == "text" and not part.synthetic]
         # 1.1 puts a newline before or after what `run` was given.
-        self.prompt("\n".join(typed).strip("\n"))
+        has_image = any((part.mime or "").startswith("image/") for part in parts)
+        self.prompt("\n".join(typed).strip("\n"), has_image=has_image)
         for part in parts:
             if part.synthetic:
                 self.injected(part.text)

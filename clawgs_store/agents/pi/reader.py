@@ -147,7 +147,8 @@ class PiReader(ConversationReader[Record, PiState]):
             case "toolResult":
                 self._result(message)
             case "user":
-                self._user(text_of(message.content))
+                parts = message.content if isinstance(message.content, list) else []
+                self._user(text_of(message.content), any(part.type == "image" for part in parts))
             case "bashExecution":
                 self.command(f"!{message.command or ''}")
                 self.injected(message.output)
@@ -157,7 +158,7 @@ class PiReader(ConversationReader[Record, PiState]):
             case other:
                 self.count_unknown(f"message/{other}")
 
-    def _user(self, text: str) -> None:
+    def _user(self, text: str, has_image: bool) -> None:
         mails, text = take_mail(self.state.unread, text)
         for mail in mails:
             self._mail(mail.raw_content or mail.user_message_content, mail.details)
@@ -165,7 +166,7 @@ class PiReader(ConversationReader[Record, PiState]):
             self.command(f"/skill:{skill[2]}")
             self.injected(skill[1])
             text = skill[3] or ""
-        self.prompt(text)
+        self.prompt(text, has_image=has_image)
 
     def _assistant(self, message: Message) -> None:
         parts = message.content if isinstance(message.content, list) else [Part("text", message.content)]
