@@ -18,7 +18,7 @@ CheckKind = Literal["edit", "validation", "dirty_check", "commit"]
 # Where the turn stands: the model is at work, a call has no result yet, a question is open, or the turn is over.
 Phase = Literal["working", "tool", "question", "done"]
 
-# The lowest rank wins. A prompt that says nothing, such as `1`, ranks as a command.
+# The lowest rank wins. An aside, or a prompt that says nothing such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
 
 
@@ -76,6 +76,7 @@ class Call(Struct, omit_defaults=True):
     outcome: Outcome = "unknown"
     is_error: bool = False
     duration_ms: int | None = None
+    has_commits: bool = False  # An earlier part of its output named one.
     directory: str | None = None  # Where a command starts, if not in the session's own directory.
 
 

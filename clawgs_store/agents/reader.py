@@ -184,10 +184,11 @@ class Reader(Generic[RecordT, StateT]):
         else:
             self.facts.revised[event] = text
 
-    def prompt_event(self, text: str, subtype: Subtype | None = None) -> None:
-        """State something that a person typed as a prompt."""
+    def prompt_event(self, text: str, subtype: Subtype | None = None, *, is_aside: bool = False) -> None:
+        """State something that a person typed as a prompt. An aside came in the middle of a turn."""
         self.event("user_message", text, subtype)
-        self.set_title(title_from_prompt(text), facts.COMMAND_TITLE if says_nothing(text) else facts.PROMPT_TITLE)
+        is_weak = is_aside or says_nothing(text)
+        self.set_title(title_from_prompt(text), facts.COMMAND_TITLE if is_weak else facts.PROMPT_TITLE)
 
     def brief_event(self, text: str) -> None:
         """State the task that another agent gave this one."""
@@ -325,7 +326,7 @@ class Reader(Generic[RecordT, StateT]):
         command, unnamed = call.command or "", self.state.unnamed_commits
         meaning = shell.meaning(command)
         made = commits.printed(command, output)
-        if meaning.git and not made and call.outcome in ("ok", "unknown"):
+        if meaning.git and not made and not call.has_commits and call.outcome in ("ok", "unknown"):
             made = commits.quiet(meaning.git, command, output)
         for sha, subject, written_directory, branch in made:
             commit = facts.Commit(call.number, sha, subject, self._directory(written_directory, call.directory))
@@ -335,13 +336,13 @@ class Reader(Generic[RecordT, StateT]):
                 self._set_branch(branch, commit.directory)
             else:
                 remember(unnamed, subject, commit, MAX_UNNAMED_COMMITS)
-        is_committed = any(commit.sha for commit in made)
+        call.has_commits |= any(commit.sha for commit in made)
         if unnamed and any(git.verb in ("log", "show") for git in meaning.git):
             for subject, sha in commits.logged(output).items():
                 if named := unnamed.pop(subject, None):
                     self.facts.commits.append(msgspec.structs.replace(named, sha=sha))
-                    is_committed |= named.call == call.number
-        if is_committed and is_evidence and any(git.verb == "commit" for git in meaning.git):
+                    call.has_commits |= named.call == call.number
+        if call.has_commits and is_evidence and any(git.verb == "commit" for git in meaning.git):
             # Git's word stands, whatever became of the rest of the command.
             self.facts.checks.append(Check("commit", self.position, call.position, 1))
         if meaning.git and (switched := commits.switched_branch(meaning.git, output, call.outcome == "ok")):

@@ -33,6 +33,7 @@ _OPENS_PULL_REQUEST = re.compile(
 )
 # These exit with 1 when they find nothing.
 _SEARCH = re.compile(r"(?:[efzp]?grep|rg|ag|ack|git(?: -C \S+)? grep|which|command -[vV]|lsof)(?: |$)")
+_SHELL_ERROR = re.compile(r"(?:\b(?:ba|z|da)?sh|\(eval\)):")
 # How agents put an exit status into the output.
 _STATUS_LINE = re.compile(
     r"^(?:(?:Command exited with|Exit) code:? (\d+)|Output: \(empty\)|\(no output\)|Process Group PGID: \d+)$",
@@ -123,10 +124,9 @@ def found_nothing(command: str, output: str) -> bool:
     parts = [run for run in runs(command) if run.after != "$"]
     if not parts or not _SEARCH.match(parts[-1].line):
         return False
-    # After `&&`, `set -e` or `pipefail` the status may be an earlier program's, and most of those say why they fail.
-    may_be_anothers = any(run.words[0] == "set" for run in parts)
-    for run in reversed(parts):
-        if run.before not in ("|", "|&"):
-            may_be_anothers |= run.before == "&&"
-            break
-    return not may_be_anothers or (is_silent and not meaning(command).validations)
+    if is_silent:
+        # After `&&` the status may be an earlier program's, but most of those say why they fail.
+        return not meaning(command).validations or all(run.after != "&&" for run in parts)
+    # The output is that of earlier parts, unless it is the complaint of the shell or of what fed the search.
+    stands_alone = parts[-1].before in ("", ";") and all(run.words[0] != "set" for run in parts)
+    return stands_alone and not _SHELL_ERROR.search(output[-400:])

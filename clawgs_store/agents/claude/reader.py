@@ -181,13 +181,13 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         if typed:
             if not has_result:
                 self.state.queue.start_turn()
-            self._prompt(record, typed)
+            self._prompt(record, typed, is_aside=has_result)
         opening = trim(texts[0]) if texts else ""
         if self.in_snapshot and not is_harness and (typed or not opening.startswith(prompts.LOCAL_COMMANDS)):
             self.state.reply_is_open = False
             self.clear_waiting("done" if opening.startswith(prompts.INTERRUPTION) else "working")
 
-    def _prompt(self, record: Record, typed: list[str]) -> None:
+    def _prompt(self, record: Record, typed: list[str], is_aside: bool) -> None:
         text = "\n".join(typed)
         if record.is_sidechain or self.about.parent_session_id:
             self.brief_event(text)
@@ -197,7 +197,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         else:
             self._note_branch(record)
             self._note_plan(text)
-            self.prompt_event(text)
+            self.prompt_event(text, is_aside=is_aside)
         if self.in_snapshot and (record.type != "user" or (record.message and record.message.role)):
             self.state.last_reply = None
             if text != PICTURE:
@@ -240,7 +240,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
     def _queued_prompt(self, record: Record, typed: list[str]) -> None:
         self.in_snapshot = not (record.is_sidechain and self.state.has_main_chain)
         self.record_id = self.state.queue.record_id("\n".join(typed))
-        self._prompt(record, typed)
+        self._prompt(record, typed, is_aside=True)
 
     def _attachment(self, record: Record) -> None:
         attachment = record.attachment

@@ -200,6 +200,9 @@ class CallReader(Reader[Record, CodexState]):
             self.command("!" + command)
         elif session := next((session for session, call in running.items() if call.call_id == call_id), None):
             self.end_call(running.pop(session), outcome, output.text)
+        elif (direct := self.state.open_calls.get(call_id or "")) and outcome == "ok":
+            # The output that follows may have been taken before the command ended.
+            self.read_output(direct, output.text)
         elif not self._is_direct(call_id):
             self.state.records_inner_commands = True
             self.state.scripts.clear()
