@@ -23,8 +23,8 @@ _ADDRESS = re.compile(r"(\S+\.\S+/(?:pulls?|pull-requests|merge_requests)/(\d{1,
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 # Making the commit counts as much as this share of its lines, since a session may commit what another wrote.
 COMMITTER_SHARE = 0.25
-# A session with only short or scattered matches is listed if they are this share of the lines.
-SCATTERED_SHARE = 0.25
+# A line or two can match by chance. It is no chance with this share of a file's changes, or this many in long runs.
+CONVINCING_SHARE, CONVINCING_LINES = 0.25, 5
 # Text from elsewhere is looked for in this many files of a change, the largest first, and by this many lines of each.
 MOST_FILES_TRACED, LINES_TRACED = 12, 4
 
@@ -36,7 +36,7 @@ class Why(NamedTuple):
     notes: list[str]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Part:
     """What one session, with its subagents, did toward the change."""
 
@@ -44,7 +44,12 @@ class _Part:
     calls: dict[Call, str] = field(default_factory=dict)  # Other evidence, such as the call that made the commit.
     edits: list[Call] = field(default_factory=list)  # Those that led to a commit whose lines can no longer be read.
     new_lines: int = 0  # Of `lines`, those that the change did not merely move or reformat.
-    has_strong_match: bool = False
+    strong_lines: int = 0  # Of those, the ones in long runs or whole hunks.
+    best_file_share: float = 0
+
+    @property
+    def is_convincing(self) -> bool:
+        return bool(self.calls) or self.strong_lines >= CONVINCING_LINES or self.best_file_share >= CONVINCING_SHARE
 
 
 def why(db: sqlite3.Connection, target: str, folder: str) -> Why:
@@ -168,13 +173,18 @@ class _Inquiry:
             return
         self.lines += len(changed)
         attribution = Attribution(checkout, {diff.path, diff.old_path}, [line[1:] for line in side], changed, sign)
+        new_lines: Counter[_Part] = Counter()
         for index, claim in attribution.search(self.db, elsewhere).items():
             call = Call(claim.timestamp, claim.event_id, claim.session_id)
             part = self._part(call)
             part.lines[call] += 1
             if attribution.text.keys[index] not in moved:
-                part.new_lines += 1
-                part.has_strong_match |= claim.strength == Strength.LONG_OR_WHOLE
+                new_lines[part] += 1
+                part.strong_lines += claim.strength == Strength.LONG_OR_WHOLE
+        in_file = sum(line[0] != " " and bool(line[1:].strip()) for line in diff.lines)
+        for part, count in new_lines.items():
+            part.new_lines += count
+            part.best_file_share = max(part.best_file_share, count / in_file)
 
     def _add_call(self, call: Call, evidence: str) -> None:
         self._part(call).calls.setdefault(call, evidence)
@@ -183,8 +193,10 @@ class _Inquiry:
         return self.parts.setdefault(self.context.head(call.session_id)["session_id"], _Part())
 
     def _listed(self) -> list[_Part]:
-        least = max(SCATTERED_SHARE * self.lines, 1)
-        return [part for part in self.parts.values() if part.calls or part.has_strong_match or part.new_lines >= least]
+        """List the sessions whose evidence convinces, and beside those any with a strong match at all."""
+        if not any(part.is_convincing for part in self.parts.values()):
+            return []
+        return [part for part in self.parts.values() if part.is_convincing or part.strong_lines]
 
     def rows(self) -> list[dict[str, Any]]:
         def likelihood(part: _Part) -> float:

@@ -16,6 +16,8 @@ from clawgs_store.utils.times import shifted
 
 # A commit that was made anew keeps its author's time, which is within this long of the call that first made it.
 SAME_COMMIT = timedelta(minutes=15)
+# Git dates a commit before it runs the hooks, which may take this long.
+LONGEST_HOOKS = timedelta(minutes=2)
 # Lines that a session saw for longer than this before they were committed are no sign that it made them.
 UNCOMMITTED_FOR = timedelta(hours=12)
 # A branch's name may be used again after this long.
@@ -55,6 +57,18 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
         # Many repositories have a "wip" or a "fix tests" on one afternoon.
         if checkout.holds(row["project"], row["repository"]) or len(commit.subject.split()) > 3:
             yield Call.of(row), "commit subject and time"
+    # An amend may change the subject too, but git dated the commit, to the second, while the call ran.
+    soonest, latest = shifted(commit.authored_at, -SAME_COMMIT), shifted(commit.authored_at, timedelta(seconds=1))
+    rows = db.execute(
+        """SELECT m.* FROM json_each(?) CROSS JOIN commits AS m ON m.session_id = value
+        CROSS JOIN calls AS c ON c.id = m.event_id WHERE m.timestamp BETWEEN ? AND ?
+            AND (SELECT timestamp FROM entries WHERE id = c.result_id) BETWEEN ? AND ?""",
+        (
+            json.dumps(at_work(db, checkout, commit.authored_at, latest)),
+            *(soonest, latest, commit.authored_at, shifted(commit.authored_at, LONGEST_HOOKS)),
+        ),
+    )
+    yield from ((Call.of(row), "commit time") for row in rows.fetchall())
 
 
 def that_saw(db: sqlite3.Connection, checkout: Checkout, commit: Commit, files: list[list[str]]) -> list[Call]:
