@@ -1,6 +1,7 @@
 """Merging another store into this one. Its archive goes through this store's readers; no row is copied."""
 
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -36,40 +37,63 @@ SELECT own.id, min(other.copy_rank) FROM {_TWINS}
 GROUP BY own.id HAVING own.size > max(other.size) AND t.file_key > min(twin.file_key)
 """
 
+# Hands their files over in parts, outside the write lock. A store on another machine fetches each part's bytes first.
+Batches = Callable[[list[sqlite3.Row], FileMerger], Iterable[list[sqlite3.Row]]]
+
 
 class Merged(NamedTuple):
     problems: list[Problem]
     forgotten_there: list[str]  # Sessions that the other store has forgotten and this one still has.
 
 
-def merge(db: Store, other: Store, progress: Progress = lambda done, total: None) -> Merged:
+def merge(
+    db: Store,
+    other: Store,
+    progress: Progress = lambda done, total: None,
+    batches: Batches = lambda files, merger: [files],
+) -> Merged:
     """Merge a few megabytes to a transaction, as an import does. After a kill, merging again goes on from there."""
     writer = Writer(db)
     problems: list[Problem] = []
     with other.reading():
-        steps, is_done = _steps(writer, other, problems, progress), False
-        while not is_done:
-            with db.writing():
-                is_done = _run_a_while(steps)
-                writer.finish()
+        with db.writing():
+            files = _wanted_files(db, other)
+        merger, done, total = FileMerger(writer, other, problems), 0, sum(file["size"] for file in files)
+
+        def advance(size: int) -> None:
+            nonlocal done
+            done += size
+            progress(done, total)
+
+        for batch in batches(files, merger):
+            _run(writer, _steps(merger, batch, advance))
+        with db.writing():
+            _prefer_longest_copies(writer, problems)
+            writer.finish()
         still_held = _adopt_forgets(db, other)
     prices.refresh(db)
     return Merged(problems, still_held)
 
 
-def _run_a_while(steps: Iterator[int]) -> bool:
-    """Run a transaction's worth of steps, and tell whether that was the last of them."""
-    return all(work < TRANSACTION_SIZE for work in accumulate(steps))
+def _run(writer: Writer, steps: Iterator[int]) -> None:
+    """Run the steps, a transaction's worth at a time."""
+    is_done = False
+    while not is_done:
+        with writer.db.writing():
+            is_done = all(work < TRANSACTION_SIZE for work in accumulate(steps))
+            writer.finish()
 
 
-def _steps(writer: Writer, other: Store, problems: list[Problem], progress: Progress) -> Iterator[int]:
-    db, merger = writer.db, FileMerger(writer, other, problems)
+def _wanted_files(db: Store, other: Store) -> list[sqlite3.Row]:
+    """Return their files, but for those of forgotten sessions, and take over what they know of repositories."""
     unwanted = _forgotten_here(db, other)
     forgotten.add(db, "session", unwanted)
     _copy_repositories(db, other, unwanted)
     unwanted_files = {file["id"] for file in session_files.files_of(other, unwanted)} if unwanted else set()
-    files = [file for file in other.execute(THEIR_FILES) if file["id"] not in unwanted_files]
-    done, total = 0, sum(file["size"] for file in files)
+    return [file for file in other.execute(THEIR_FILES) if file["id"] not in unwanted_files]
+
+
+def _steps(merger: FileMerger, files: list[sqlite3.Row], advance: Callable[[int], None]) -> Iterator[int]:
     for theirs in files:
         try:
             if theirs["agent"] not in AGENTS:
@@ -78,11 +102,9 @@ def _steps(writer: Writer, other: Store, problems: list[Problem], progress: Prog
         except ClawgsError as error:
             if is_store_failure(error):
                 raise
-            problems.append(Problem(f"{theirs['host']}:{theirs['root']}/{theirs['path']}", str(error)))
-        done += theirs["size"]
-        progress(done, total)
+            merger.problems.append(Problem(f"{theirs['host']}:{theirs['root']}/{theirs['path']}", str(error)))
+        advance(theirs["size"])
         yield FILE_OVERHEAD
-    _prefer_longest_copies(writer, problems)
 
 
 def _prefer_longest_copies(writer: Writer, problems: list[Problem]) -> None:

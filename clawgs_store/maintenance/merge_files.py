@@ -7,12 +7,14 @@ already here, under any root, is skipped, so merging twice or both ways adds not
 import io
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from clawgs_store.archive import chunks, cursors, forgotten, logs
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
+from clawgs_store.errors import ClawgsError
 from clawgs_store.ingest.batches import batches, reads
 from clawgs_store.ingest.blanking import without_forgotten
 from clawgs_store.ingest.derive import derive_or_report
@@ -34,6 +36,13 @@ WHERE NOT (format = 'database' AND role = 'side') ORDER BY files.id
 """
 
 
+class _Place(NamedTuple):
+    root: tuple[str, str, str]  # Its store's id, agent and path.
+    held: sqlite3.Row | None  # Our current version of the file under that root.
+    is_earlier: bool  # Theirs has been replaced, there or here.
+    rivals: list[sqlite3.Row]
+
+
 class FileMerger:
     """Merges rows of `THEIR_FILES`."""
 
@@ -43,6 +52,26 @@ class FileMerger:
 
     def merge(self, theirs: sqlite3.Row) -> Iterator[int]:
         """Merge one file inside the write lock. Yield the bytes just handled wherever a commit may come."""
+        root, held, is_earlier, rivals = self._place(theirs)
+        if not is_earlier and held and _is_same_read(held, theirs):
+            self._note_whereabouts(held, theirs)
+        elif not any(_is_same_read(file, theirs) for file in rivals):
+            self._require_whole(theirs)
+            if any(_begins_with(self.db, file, self.other, theirs) for file in rivals):
+                return
+            file = replace(cursors.file_of(theirs), root_id=self._root_id(root, theirs["host"]))
+            if is_earlier:
+                self._add_earlier_version(file, theirs)
+                yield theirs["size"]
+            else:
+                yield from self._read_on(file, theirs, held)
+
+    def needs_bytes(self, theirs: sqlite3.Row) -> bool:
+        """Tell whether `merge` would read a file, or knows by its size and times that we have it."""
+        _, held, is_earlier, rivals = self._place(theirs)
+        return not any(_is_same_read(file, theirs) for file in [*rivals, *([held] if held and not is_earlier else [])])
+
+    def _place(self, theirs: sqlite3.Row) -> _Place:
         store_id = theirs["store_id"] + (COPY if theirs["store_id"] == self.own_id else "")
         root = (store_id, theirs["root_agent"], theirs["root"])
         versions = self.db.execute(
@@ -52,15 +81,12 @@ class FileMerger:
         ).fetchall()
         held = next((file for file in versions if file["is_same_root"] and not file["replaced_at"]), None)
         is_earlier = bool(theirs["replaced_at"] or (held and _seen_at(theirs) < _seen_at(held)))
-        if not is_earlier and held and _is_same_read(held, theirs):
-            self._note_whereabouts(held, theirs)
-        elif not any(self._covers(file, theirs) for file in self._rivals(theirs, versions, held, is_earlier)):
-            file = replace(cursors.file_of(theirs), root_id=self._root_id(root, theirs["host"]))
-            if is_earlier:
-                self._add_earlier_version(file, theirs)
-                yield theirs["size"]
-            else:
-                yield from self._read_on(file, theirs, held)
+        return _Place(root, held, is_earlier, self._rivals(theirs, versions, held, is_earlier))
+
+    def _require_whole(self, theirs: sqlite3.Row) -> None:
+        query = "SELECT start + size FROM chunks WHERE file_id = ? ORDER BY start DESC LIMIT 1"
+        if theirs["size"] > (self.other.execute(query, (theirs["id"],)).fetchone() or [0])[0]:
+            raise ClawgsError("not all of it could be read. Run `clawgs doctor` on that store, and merge again.")
 
     def _rivals(
         self, theirs: sqlite3.Row, versions: list[sqlite3.Row], held: sqlite3.Row | None, is_earlier: bool
@@ -75,9 +101,6 @@ class FileMerger:
         if not theirs["session_id"] and theirs["format"] in ("text", "document", "json"):
             return versions if has_come_back and self.other_id != self.own_id else []
         return [file for file in versions if not file["is_same_root"] and (has_come_back or not file["replaced_at"])]
-
-    def _covers(self, file: sqlite3.Row, theirs: sqlite3.Row) -> bool:
-        return _is_same_read(file, theirs) or _begins_with(self.db, file, self.other, theirs)
 
     def _root_id(self, root: tuple[str, str, str], host: str) -> int:
         self.db.execute("INSERT OR IGNORE INTO roots (store_id, agent, path, host) VALUES (?, ?, ?, ?)", (*root, host))
