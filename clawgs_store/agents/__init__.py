@@ -5,11 +5,15 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent
 from clawgs_store.agents.claude import Claude
+from clawgs_store.agents.cline import Cline, Roo
 from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.copilot import Copilot
+from clawgs_store.agents.cursor import Cursor
 from clawgs_store.agents.gemini import Gemini
+from clawgs_store.agents.kilo import Kilo
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
+from clawgs_store.agents.vscode import VsCode
 
 # To add an agent, add it here. Of two that recognize one record, the earlier wins.
 AGENTS: dict[str, Agent] = {
@@ -21,6 +25,11 @@ AGENTS: dict[str, Agent] = {
         Gemini(),
         OpenCode(),
         Copilot(),
+        Cursor(),
+        VsCode(),
+        Cline(),
+        Roo(),
+        Kilo(),
     ]
 }
 

@@ -52,7 +52,7 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
         raise ClawgsError(f"this clawgs does not know where {agent} keeps its files. Upgrade it, or use `--to DIR`.")
     roots = [os.path.realpath(root) for root in AGENTS[agent].roots(env)]
     if not roots:
-        raise ClawgsError("HOME is not set, so the agent's folder is unknown. Name a folder with `restore --to DIR`.")
+        raise ClawgsError(f"{AGENTS[agent].title} has no folder here, or HOME is not set. Use `restore --to DIR`.")
     origin = os.path.realpath(latest[0]["root"])
     root = origin if origin in roots or AGENTS[agent].is_in_use(origin) else roots[0]
     if in_databases := [file for file in latest if file["format"] == "database"]:
@@ -103,7 +103,7 @@ def write_absent(db: Store, items: list[Item]) -> list[str]:
 def _in_its_database(file: sqlite3.Row) -> Item:
     if file["missing"] or not file["is_local"]:
         raise ClawgsError(
-            f"{AGENTS[file['agent']].title} keeps its sessions in a database, which clawgs never writes to. "
+            f"{AGENTS[file['agent']].title} keeps this session in a store that clawgs never writes to. "
             f"`clawgs restore {file['session_id']} --to DIR` writes this one's records as JSON lines."
         )
     return Item(file, file["root"], file["path"], "present")

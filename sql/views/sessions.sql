@@ -106,6 +106,9 @@ SELECT
         WHERE named.session_id = t.forked_from AND parent.kind = 'main'
         ORDER BY parent.session_id != named.session_id, parent.file_key LIMIT 1
     ), t.forked_from, (
+        -- A side file names it.
+        SELECT min(forked_from) FROM transcripts WHERE session_id = t.session_id
+    ), (
         -- An unmarked copy of the start of another session.
         SELECT owner.session_id FROM entries AS opening
         CROSS JOIN entries AS original ON original.family = opening.family AND original.text_hash = opening.text_hash

@@ -331,3 +331,13 @@ def test_extract_asks_which_session_of_a_database_is_meant(box):
     read(box, Session().user("One"), Session("ses_2").user("Two"))
     refused = box.run("extract", "--tool", "opencode", "--input", box.home / ROOT / "opencode.db", status=1)
     assert "names 2 sessions" in refused.stderr
+
+
+def test_kilo_has_the_same_tables_under_its_own_name(box):
+    Session().user("Hello").say("Hi").save(box)
+    (box.home / ROOT / "opencode.db").rename(box.home / ROOT / "kilo.db")
+    (box.home / ROOT).rename(box.home / ROOT.replace("opencode", "kilo"))
+    read(box)
+    assert box.sql("SELECT session_id, agent, title FROM sessions") == [("ses_1", "kilo", "Hello")]
+    assert "kilo -s ses_1" in box.run("resume", "ses_1", "--print").stdout
+    assert box.json("extract", "--tool", "kilo", "--cwd", CWD)["snapshot"]["awaiting_user_text"] == "Hi"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from clawgs_store.agents.base import Agent, Candidate, Database, SourceFile, root_from
+from clawgs_store.agents.extensions import McpSettings
 from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
 
@@ -18,12 +19,20 @@ class OpenCode(Agent):
     name = "opencode"
     title = "OpenCode"
     parts: tuple[str, ...] = ("opencode*.db*", TREE)
-    process_names = ("opencode",)
+    process_names: tuple[str, ...] = ("opencode",)
     reader_class = "clawgs_store.agents.opencode.reader:OpenCodeReader"
     read_tool = ReadTool(
         cut=r"^\D.*(?:offset|truncated|capped)|^0*2000[:|]|^.{2000}", numbering=r"(\d+)[:|] ", shows_final_newline=False
     )
-    started_with = ("opencode", "--prompt")
+    # It merges this file with any `opencode.jsonc` beside it.
+    mcp: McpSettings | None = McpSettings(
+        ("$XDG_CONFIG_HOME/opencode/opencode.json", "$HOME/.config/opencode/opencode.json"),
+        keys=("mcp",),
+        options={"type": "local"},
+        has_args=False,
+        allows_comments=True,
+    )
+    started_with: tuple[str, ...] = ("opencode", "--prompt")
     task_tools = TaskTools({"todowrite": "content"})
     resumed_with = ("opencode", "-s", "{id}")
 
