@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clawgs_store.cli import reading
-from clawgs_store.cli.options import db_option, json_option
+from clawgs_store.cli.options import db_option, json_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled
 from clawgs_store.history import History
 from clawgs_store.utils.text import one_line, printable, single_line
@@ -37,23 +37,37 @@ Examples:
 """
 )
 @click.argument("file", type=click.Path(readable=False))
-@click.option("-L", "lines", metavar="START,END", callback=_line_range, help="Only these lines: 40,60 or 40,+5 or 40.")
+@click.option("-L", "span", metavar="START,END", callback=_line_range, help="Only these lines: 40,60 or 40,+5 or 40.")
+@mask_option
 @json_option
 @db_option
-def command(file: str, lines: tuple[int | None, int | None], as_json: bool, db_path: str | None) -> None:
+def command(file: str, span: tuple[int | None, int | None], mask: bool, as_json: bool, db_path: str | None) -> None:
     """Show the conversation behind each line of a file."""
-    history = reading.open_history(db_path)
-    found = history.blame(file, *lines)
+    history = reading.open_history(db_path, mask)
+    found = history.blame(file, *span)
     if as_json:
         print_json(found.runs)
     else:
         told: set[object] = set()
-        width = len(str(len(found.lines)))
+        lines = _masked(found.lines) if mask else found.lines
+        width = len(str(len(lines)))
         for run in found.runs:
             print(*_heading(history, run, told), sep="\n")
-            for number in range(run["start_line"], run["end_line"] + 1):
-                print(styled(f"  {number:>{width}} │", dim=True), printable(found.lines[number - 1]))
+            for number, line in enumerate(lines[run["start_line"] - 1 : run["end_line"]], run["start_line"]):
+                print(styled(f"  {number:>{width}} │", dim=True), printable(line))
     note(*found.notes)
+
+
+def _masked(lines: list[str]) -> list[str]:
+    """Mask a file's lines, and keep their numbers where one credential spans several."""
+    from clawgs_store.export.masking import find_secrets, replace_secrets
+
+    text = "\n".join(lines)
+    pieces = []
+    for secret in find_secrets(text):
+        for line in re.compile(".+").finditer(text, secret.start, secret.end):
+            pieces.append(secret._replace(start=line.start(), end=line.end()))
+    return replace_secrets(text, pieces).split("\n")
 
 
 def _heading(history: History, run: dict[str, Any], told: set[object]) -> list[str]:

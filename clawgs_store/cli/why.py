@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clawgs_store.cli import reading
-from clawgs_store.cli.options import db_option, json_option
+from clawgs_store.cli.options import db_option, json_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled
 from clawgs_store.history import History
 from clawgs_store.utils.text import counted, one_line, single_line
@@ -25,14 +25,15 @@ Examples:
 """
 )
 @click.argument("target", metavar="COMMIT|PR")
+@mask_option
 @json_option
 @db_option
-def command(target: str, as_json: bool, db_path: str | None) -> None:
+def command(target: str, mask: bool, as_json: bool, db_path: str | None) -> None:
     """Show the sessions behind a commit or a pull request.
 
     It takes any revision or range, a hash that a rebase has left behind, or a pull request's number or address.
     """
-    history = reading.open_history(db_path)
+    history = reading.open_history(db_path, mask)
     found = history.why(target)
     if as_json:
         print_json(found.sessions)

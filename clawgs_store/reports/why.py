@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.reports.authorship import commits, story
+from clawgs_store.reports.authorship import commits, edits, story
 from clawgs_store.reports.authorship.attribution import ENOUGH_HERE, Attribution, Strength
 from clawgs_store.reports.authorship.commits import Call
 from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.authorship.edits import Checkout
 from clawgs_store.reports.authorship.matching import bare
+from clawgs_store.reports.session_ids import short_id
 from clawgs_store.system.git import Commit, FileDiff, GitError, Repository
+from clawgs_store.utils.times import local_time, shifted
 
 # A longer number is taken for a hash.
 _NUMBER = re.compile(r"(?:#|(?=\d{1,6}\Z))([1-9]\d{0,8})")
@@ -163,6 +165,19 @@ class _Inquiry:
             files = [_telling_lines(diff) for diff in diffs[:MOST_FILES_TRACED]]
             for call in commits.that_saw(self.db, checkout, tip, [lines for lines in files if lines]):
                 self._add_call(call, "saw the lines before they were committed")
+        if not self._listed():
+            self._note_nearby_work(checkout, tip, [diff.path for diff in diffs[:MOST_FILES_TRACED]])
+
+    def _note_nearby_work(self, checkout: Checkout, commit: Commit, paths: list[str]) -> None:
+        """Point to the last edit of the same files. That is a lead and no evidence, so its session gets no row."""
+        since, endings = shifted(commit.authored_at, -commits.UNCOMMITTED_FOR), tuple(f"/{path}" for path in paths)
+        for edit in sorted(edits.naming(self.db, paths), key=lambda edit: edit.timestamp, reverse=True):
+            is_near = since <= edit.timestamp <= commit.authored_at and checkout.holds(edit.project, edit.repository)
+            if is_near and any(change.path.endswith(endings) for change in edit.changes()):
+                session = short_id(self.db, edit.session_id)
+                when = f"{local_time(edit.timestamp)} [{edit.event_id}]"
+                self.notes.append(f"Session {session} changed other lines of the same files at {when}.")
+                return
 
     def _add_lines(
         self, checkout: Checkout, commit: Commit, diff: FileDiff, sign: str, moved: set[bytes], elsewhere: bool

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from clawgs_store.reports.authorship import edits
-from clawgs_store.reports.authorship.changes import Change, Hunk
+from clawgs_store.reports.authorship.changes import Change
 from clawgs_store.reports.authorship.edits import Checkout, Edit
 from clawgs_store.reports.authorship.matching import Run, Text, bare
 from clawgs_store.system.git import Commit
@@ -69,6 +69,7 @@ class Attribution:
         self._folders = tuple(f"{folder}/" for folder in checkout.folders) if checkout else ()
         self._latest = max(map(_deadline, set(commits.values())), default="")
         self._seen: set[int] = set()
+        self._clones: set[str | None] = set()
 
     def search(self, db: sqlite3.Connection, elsewhere: bool = True) -> dict[int, Claim]:
         """Weigh the file's own edits, and then, for what is left, edits to other files."""
@@ -78,26 +79,34 @@ class Attribution:
         return self.claims
 
     def _weigh(self, found: list[Edit]) -> None:
-        parts: list[tuple[Edit, Change, Hunk]] = []
+        placed: list[tuple[Edit, Change, list[Run]]] = []
         for edit in found:
             if edit.timestamp > self._latest or edit.event_id in self._seen:
                 continue
             self._seen.add(edit.event_id)
-            is_ours = not self.checkout or self.checkout.holds(edit.project, edit.repository)
             for change in edit.changes():
-                has_path = f"/{change.path}".endswith(self._endings)
-                if not (has_path or (is_ours and self.checkout)):
-                    continue
-                is_here = has_path and (is_ours or change.path.startswith(self._folders))
-                for hunk in change.hunks:
-                    for run in self.text.runs(hunk, self.sign):
-                        self._weigh_run(edit, change, run, is_here, has_path)
-                    if is_here:
-                        parts.append((edit, change, hunk))
-        for edit, change, hunk in parts:
-            for part in _parts(hunk, self.sign):
+                if self._has_path(change) or (self.checkout and self._is_ours(edit, change)):
+                    runs = [run for hunk in change.hunks for run in self.text.runs(hunk, self.sign)]
+                    placed.append((edit, change, runs))
+                    # A clone may have any name, but a long run at the same path gives it away.
+                    if self._has_path(change) and any(run.weight >= ENOUGH_ELSEWHERE for run in runs):
+                        self._clones.add(edit.project)
+        for edit, change, runs in placed:
+            has_path = self._has_path(change)
+            is_here = has_path and self._is_ours(edit, change)
+            for run in runs:
+                self._weigh_run(edit, change, run, is_here, has_path)
+            for part in _parts(change, self.sign) if is_here else ():
                 indexes = [index for index in self.text.holding(part) if self.text.keys[index] != part]
                 self._claim(indexes, edit, change, Strength.PART_OF_LINE, "part of the line")
+
+    def _has_path(self, change: Change) -> bool:
+        return f"/{change.path}".endswith(self._endings)
+
+    def _is_ours(self, edit: Edit, change: Change) -> bool:
+        if not self.checkout or edit.project in self._clones or change.path.startswith(self._folders):
+            return True
+        return self.checkout.holds(edit.project, edit.repository)
 
     def _weigh_run(self, edit: Edit, change: Change, run: Run, is_here: bool, has_path: bool) -> None:
         evidence = "shell command" if edit.kind == "shell" else "edit"
@@ -129,12 +138,15 @@ class Attribution:
         return [edits.phrase_of(self.text.lines[index]) for index in spread]
 
 
-def _parts(hunk: Hunk, sign: str) -> Iterator[bytes]:
-    """Yield the texts that a hunk may have put inside a line: its first and last, if it shows no context."""
-    if not any(line[0] == " " for line in hunk.lines):
+def _parts(change: Change, sign: str) -> Iterator[bytes]:
+    """Yield the texts that a change may have put inside lines: those at the ends of a hunk with no line numbers."""
+    for hunk in change.hunks:
+        if change.is_whole_file or hunk.header.startswith("@@ -"):
+            continue
         new = hunk.side(sign)
+        ends = (new[:1] if hunk.lines[0][0] != " " else []) + (new[-1:] if hunk.lines[-1][0] != " " else [])
         old = b"".join(bare(hunk.side("-" if sign == "+" else "+")))
-        yield from {part for part in bare(new[:1] + new[-1:]) if len(part) >= ENOUGH_FOR_A_PART and part not in old}
+        yield from {part for part in bare(ends) if len(part) >= ENOUGH_FOR_A_PART and part not in old}
 
 
 @lru_cache(maxsize=1024)

@@ -5,6 +5,7 @@ import posixpath
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from clawgs_store.ingest.projects import place_of, remote_name
@@ -27,7 +28,7 @@ _SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected'
     AND (c.command GLOB '*[<>]*' OR c.command GLOB '* -*i*' OR c.command GLOB '*write*' OR c.command GLOB '*tee *')"""
 # An edit whose result was never recorded counts too, since its text is then all the evidence.
 _EDIT = "c.kind = 'edit' AND c.outcome IN ('ok', 'unknown')"
-WORDS_PER_PHRASE = 6
+WORDS_PER_PHRASE = 4
 
 
 class Edit(NamedTuple):
@@ -69,6 +70,7 @@ class Checkout:
         return project in self.folders or _name(remote or project or "") in self.names
 
 
+@lru_cache(maxsize=1024)
 def _name(place: str) -> str:
     """Get the last part of a folder or an address, without what people spell in several ways."""
     return re.sub(r"[\W_]", "", re.split(r"[/\\:]", place.rstrip("/").removesuffix(".git"))[-1]).lower()
@@ -86,8 +88,9 @@ def quoting(db: sqlite3.Connection, phrases: Iterable[str]) -> list[Edit]:
 
 
 def phrase_of(line: str) -> str:
-    """Take a line's first few words, by which the index finds it."""
-    return " ".join(re.findall(r"[^\W_]+", line)[:WORDS_PER_PHRASE])
+    """Take a few words of a line, by which the index finds it. Long words are rare, and so quick to look up."""
+    words = re.findall(r"[^\W_]+", line)
+    return max((" ".join(words[at : at + WORDS_PER_PHRASE]) for at in range(len(words))), key=len, default="")
 
 
 def any_of(phrases: Iterable[str]) -> str:
