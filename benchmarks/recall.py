@@ -29,6 +29,8 @@ from clawgs_store.search import model
 from harness import Ours, Tool
 
 DRAWN = 60
+# Numbered lines and format strings are source code that was read, and not errors that happened.
+ERROR_LINE = r"(?im)^(?=.{30,200}$)(?!\s*\d|.*%[a-z]).*\b(?:error|fatal|panic|failed)\b.*:.*$"
 # A draw that more sessions than this hold has no one session to find.
 MOST_HOLDERS = 3
 
@@ -126,10 +128,9 @@ def main():
             contest = Contest(Path(folder), options.history, options)
             for path in options.questions:
                 contest.run(questions_in(path), ranks, seconds, path.name, times_command=True)
-            error_line = r"(?im)^(?=.{30,200}$).*\b(?:error|fatal|panic|failed)\b.*:.*$"
             contest.run(contest.drawn(r"\b[A-Za-z]{6,40}\b"), ranks, seconds, "rare words")
-            contest.run(contest.drawn(error_line), ranks, seconds, "error lines")
-            contest.run(contest.drawn(error_line, with_other_numbers), ranks, seconds, "error lines, altered")
+            contest.run(contest.drawn(ERROR_LINE), ranks, seconds, "error lines")
+            contest.run(contest.drawn(ERROR_LINE, with_other_numbers), ranks, seconds, "error lines, altered")
     if options.locomo:
         with zipfile.ZipFile(options.locomo) as archive:
             for name in filter(re.compile(r"/\d+\.json$").search, archive.namelist()):

@@ -11,6 +11,8 @@ from clawgs_store.utils.event_ids import SAID, WEIGHT_MASK, id_range
 
 # Each full-text index of entries, with the view that it holds and the columns.
 _INDEXES = (("events_fts", "searchable_texts", "text"), ("messages_fts", "searchable_messages", "text, name_parts"))
+# About 10 ms of work.
+PAGES_MERGED = 200
 
 # The range of each transcript's entries that no turn has counted yet: the new ones, or all after `remove_turns`.
 _UNCOUNTED = """
@@ -93,3 +95,13 @@ def wipe(db: sqlite3.Connection) -> None:
     db.execute("""DELETE FROM names WHERE NOT EXISTS (SELECT 1 FROM events_fts('"' || name || '"'))""")
     db.execute("INSERT INTO names_fts (names_fts) VALUES ('rebuild')")
     db.execute("DELETE FROM vectors WHERE digest IN unused_vectors")
+
+
+def merge_some(db: sqlite3.Connection) -> bool:
+    """Merge a little of `events_fts`, and tell whether there was anything to merge.
+
+    An import leaves dozens of segments, since that is quicker, and a search must look for each word in each.
+    """
+    before = db.total_changes
+    db.execute("INSERT INTO events_fts (events_fts, rank) VALUES ('merge', ?)", (PAGES_MERGED,))
+    return db.total_changes - before > 1

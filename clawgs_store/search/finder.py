@@ -74,12 +74,10 @@ class Finder:
         return array("q", sorted(id for turn in near for id in hits.turn_of(self.db, turn) if id))
 
     def _events_of_each_keyword(self) -> Iterator["Ids[int]"]:
-        for term in sorted(self.query.keywords, key=lambda term: -self.scores.rarity[term]):
-            ids = self.scores.events[term]
-            if self.query.mode == "words" and self.query.is_few and not (term.is_fixed or term.literal):
-                # The scores know a common word only where it was said.
-                ids = ids.union(self.index.events(any_of([term, *self.query.keywords[term]])))
-            yield array("q", sorted(ids))
+        for term, keyword in sorted(self.scores.keywords.items(), key=lambda pair: -pair[1].rarity):
+            is_wanted = keyword.is_common and self.query.is_few
+            rest = self.index.events(any_of([term, *self.query.keywords[term]])) if is_wanted else ()
+            yield array("q", sorted({*keyword.events, *rest}))
 
     def _grouped(self, found: Matches) -> list[Group]:
         by_match = {match: self.scope.by_session(ids, filtered=True) for match, ids in found.items()}
@@ -94,7 +92,7 @@ class Finder:
         by_match["title"] = dict.fromkeys(titled, array("q"))
         asking = {self.scope.heads.get(session_id, session_id) for session_id in self.index.asking}
         groups: dict[str, Group] = {}
-        for match in MATCHES:
+        for match in sorted(MATCHES, key=self.ranker.tiers.__getitem__):
             for session_id, ids in by_match.get(match, {}).items():
                 if session_id not in groups:
                     groups[session_id] = Group(self.scope.sessions[session_id])

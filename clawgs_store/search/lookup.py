@@ -58,9 +58,10 @@ class Index:
         """Find what was said that matches an FTS5 query, in any form of its words."""
         return self._ids("SELECT group_concat(rowid) FROM messages_fts(?)", expression)
 
-    def mentions(self, stem: str) -> "Ids[int]":
+    def mentions(self, stem: str, limit: int) -> "Ids[int]":
         """Find what was said that has a stem. An id comes once for each time that it does."""
-        return self._ids("SELECT group_concat(doc) FROM messages_fts_terms WHERE term = ?", stem)
+        rows = f"SELECT doc FROM messages_fts_terms WHERE term = ? LIMIT {limit}"
+        return self._ids(f"SELECT group_concat(doc) FROM ({rows})", stem)
 
     def present(self, terms: Collection[Term]) -> set[Term]:
         """Pick the terms that some event has."""

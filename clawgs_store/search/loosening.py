@@ -10,7 +10,7 @@ from clawgs_store.ingest.searchable import SEPARATOR, spaced
 from clawgs_store.search import english
 from clawgs_store.search.dates import date_in
 from clawgs_store.search.lookup import Index
-from clawgs_store.search.words import Query, Term, folded, phrase_of
+from clawgs_store.search.words import Query, Term, folded, phrase_of, terms_of
 
 # Of a longer query, the later keywords count only toward the phrase.
 MOST_KEYWORDS = 32
@@ -82,8 +82,9 @@ def _guesses(term: Term, forms: list[str]) -> list[Term]:
     if re.fullmatch(_HASH, term.text):
         shorter = [Term(term.text[:length]) for length in range(SHORTEST_HASH, len(term.text))]
         return [Term(term.text, is_prefix=True), *shorter]
-    if term.text.count("/") > 1:
-        return [Term("/".join(term.text.split("/")[-2:]))]  # The same file, in another checkout.
+    file = re.sub(r"(?<=\w)[:(]\d.*", "", term.text)
+    if file.count("/") > 1 or (file != term.text and "." in file):
+        return [Term("/".join(file.split("/")[-2:]))]  # The same file, at another line or in another checkout.
     parts = names.split(term.text)
     restyled = [Term(gap.join(parts).lower()) for gap in (" ", "")]
     return [*map(Term, forms), *(each for each in restyled if each.tokens != term.tokens)]
@@ -148,14 +149,12 @@ def _alike(index: Index, word: str, sound: int) -> list[Term]:
 
 def _stretches(query: Query) -> list[Term]:
     """Cut a pasted message at its numbers and paths, which change from one run to the next."""
-    is_message = ":" in query.text
+    # In a message the quotes are the program's. Elsewhere they are the person's, and must be obeyed.
+    terms = terms_of(query.text.replace('"', " ")) if ":" in query.text else query.typed_terms
 
     def varies(term: Term) -> bool:
-        # In a message the quotes are the program's. Elsewhere they are the person's, and must be obeyed.
-        if term.is_fixed:
-            return is_message and term.is_quoted and bool(re.search(r"[\d/\\.]", term.text))
-        return bool(re.search(r"\d|[/\\]|\w\.\w|^['`‘].*['`’]", term.text))
+        return not term.is_fixed and bool(re.search(r"\d|[/\\]|\w\.\w|^['`‘].*['`’]", term.text))
 
-    stretches = [phrase_of(list(run)) for is_varied, run in groupby(query.typed_terms, varies) if not is_varied]
+    stretches = [phrase_of(list(run)) for is_varied, run in groupby(terms, varies) if not is_varied]
     is_enough = sum(len(stretch.tokens) for stretch in stretches) >= 3 and any(each.tokens[1:] for each in stretches)
-    return list(dict.fromkeys(stretches)) if is_enough and any(map(varies, query.terms)) else []
+    return list(dict.fromkeys(stretches)) if is_enough and any(map(varies, terms)) else []

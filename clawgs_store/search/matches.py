@@ -5,6 +5,7 @@ import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 from typing import Literal
 
 from clawgs_store.ingest import names
@@ -82,21 +83,23 @@ def partial(query: Query, scores: Scores, loosened: Loosened) -> "Ids[int]":
     shares: dict[int, float] = defaultdict(float)
     seen: set[int] = set()
     twice: set[int] = set()
-    for term, turns in scores.turns.items():
-        rarity = scores.rarity[term] / (2 if term in loosened.corrected else 1)
-        for turn, count in turns.items():
+    for term, keyword in scores.keywords.items():
+        rarity = keyword.rarity / (2 if term in loosened.corrected else 1)
+        for turn, count in keyword.turns.items():
             shares[turn] += rarity if count >= 1 else rarity / 2
-        twice |= seen.intersection(turns)
-        seen.update(turns)
+        twice |= seen.intersection(keyword.turns)
+        seen.update(keyword.turns)
+    if any(keyword.is_common and not keyword.turns for keyword in scores.keywords.values()):
+        twice = seen  # One keyword is everywhere.
     best = max(map(shares.__getitem__, twice), default=0)
     # An unknown word counts twice against the query. A small store lacks most words, so less is asked of it.
-    wanted = scores.whole + sum(scores.rarity[term] for term in loosened.absent)
+    wanted = scores.whole + sum(scores.keywords[term].rarity for term in loosened.absent)
     if best < wanted * LEAST_SHARE * min(1, 0.4 + scores.said_length / LARGE_STORE):
         return array("q")
     enough = {turn for turn in twice if shares[turn] >= best * SHARE_OF_BEST}
-    enough = enough.intersection(*(turns for term, turns in scores.turns.items() if term.is_fixed))
-    turn_of = scores.turn_of
-    return array("q", sorted(id for id in set().union(*scores.events.values()) if turn_of(id) in enough))
+    enough = enough.intersection(*(each.turns for term, each in scores.keywords.items() if term.is_fixed))
+    lists = (compress(each.events, map(enough.__contains__, each.events.values())) for each in scores.keywords.values())
+    return array("q", sorted(set().union(*lists)))
 
 
 def scanned(db: sqlite3.Connection, query: Query, filters: Filters, transcript_ids: Collection[int]) -> "Ids[int]":

@@ -188,7 +188,7 @@ class Ranker:
         # A long session mentions everything.
         length = sum(transcript.event_count for transcript in group.transcripts) / USUAL_EVENTS
         points = math.log1p(sum(map(mul, counts, EVIDENCE)) / (0.5 + 0.5 * length) ** 0.75)
-        return points + has_title * sum(self.scores.rarity.values()) / 2
+        return points + has_title * self.scores.whole / 2
 
     def _factor(self, group: Group, latest: str) -> float:
         """Age is counted back from the latest match, so the order does not change as the days pass."""
@@ -227,7 +227,7 @@ class Ranker:
         turn_score = scores.of_turn.get(scores.turn_of(id), 0)
         if tier <= LOOSENED:
             return tier, weight, match != "phrase", -turn_score, 0, id
-        own = scores.whole if TIERS[match] <= LOOSENED else scores.of_event.get(id, 0)
+        own = scores.of_event(id, is_whole=TIERS[match] <= LOOSENED)
         return tier, 0, True, -turn_score, -own * SHOWN_WORTH[weight], id
 
 

@@ -7,16 +7,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from clawgs_store.search import english
 from clawgs_store.search.lookup import Index, any_of
 from clawgs_store.search.words import Query, Term
-from clawgs_store.utils.event_ids import ID_BITS, SAID, WEIGHT_MASK
+from clawgs_store.utils.event_ids import ID_BITS, INJECTED, SAID, WEIGHT_MASK
 
 # What a word counts for in what was said, in thinking and tool input, in tool output, and in injected text.
 WORTH = (1.0, 0.2, 0.05, 0.0)
+# What is left of the score of an event with all the words, if it is injected text.
+INJECTED_FACTOR = 0.3
 # A word in more events than this is looked for only in what was said. Files and logs have every common word.
 MOST_EVENTS = 1000
+# One that was said more often than this, and than there are turns, tells no turn from another.
+MOST_MENTIONS = 20_000
 # BM25's k1 for turns and for sessions, its b, and the usual lengths in characters. The lengths are fixed, and not
 # averages, so that a score does not change as the store grows.
 TURN_SATURATION, SESSION_SATURATION, LENGTH_EFFECT = 1.2, 2.0, 0.75
@@ -25,6 +30,15 @@ USUAL_TURN, USUAL_SESSION, USUAL_EVENT = 1500, 3000, 400
 PAIR_WORTH, NEAR_WORDS = 0.2, 4
 # What a cosine of 1 adds to a turn, where having each keyword once gives about 1.
 MEANING_WORTH, UNRELATED_COSINE = 3.0, 0.3
+
+
+class Keyword(NamedTuple):
+    """Where a keyword is, in any of its spellings."""
+
+    rarity: float  # BM25's inverse document frequency, over the turns in which it was said.
+    turns: dict[int, float]  # How often each turn has it, by `WORTH`.
+    events: dict[int, int]  # The turn of each event that has it, or 0 if that was not worked out.
+    is_common: bool  # If so, not all of its events are listed.
 
 
 class Scores:
@@ -42,55 +56,58 @@ class Scores:
         self.turn_of = partial(bisect_right, self.starts)
 
         self.of_turn: dict[int, float] = defaultdict(float)
-        self.of_event: dict[int, float] = defaultdict(float)  # The rarities of the keywords that it has.
-        self.events: dict[Term, set[int]] = {}  # Those that are known to have each keyword.
-        self.turns: dict[Term, dict[int, float]] = {}  # How often each turn has it, by `WORTH`.
-        self.rarity: dict[Term, float] = {}
         self._features: list[tuple[float, Mapping[int, float]]] = []
         stems = english.stems({form.text for term, others in query.keywords.items() for form in (term, *others)})
-        for term, others in query.keywords.items():
-            self._add_keyword(query, term, others, stems)
-        self.whole = sum(self.rarity.values())
-        for pair in pairwise(query.keywords):
-            for expression in (
-                " + ".join(term.expression for term in pair),
-                f"NEAR({pair[0].expression} {pair[1].expression}, {NEAR_WORDS})",
-            ):
+        self.keywords = {term: self._keyword(query, term, stems) for term in query.keywords}
+        self.whole = sum(keyword.rarity for keyword in self.keywords.values())
+        for keyword in self.keywords.values():
+            self._add(keyword.rarity, keyword.turns)
+        for first, second in pairwise(term.expression for term in query.keywords):
+            for expression in (f"{first} + {second}", f"NEAR({first} {second}, {NEAR_WORDS})"):
                 turns = Counter(map(self.turn_of, index.messages(expression)))
                 self._add(PAIR_WORTH * self._rarity(len(turns)), turns)
 
-    def _add_keyword(self, query: Query, term: Term, others: list[Term], stems: dict[str, str]) -> None:
+    def _keyword(self, query: Query, term: Term, stems: dict[str, str]) -> Keyword:
+        spellings = [term, *query.keywords[term]]
         if query.mode == "exact" or term.is_fixed or term.literal:
-            literals = [term.literal] if term.literal and query.mode == "words" else []
-            events = {
-                *self.index.events(term.expression, literals),
-                *(self.index.events(any_of(others)) if others else ()),
-            }
+            found = self.index.events(term.expression, [term.literal] if term.literal and query.mode == "words" else [])
+            events = {*found, *(self.index.events(any_of(spellings[1:])) if spellings[1:] else ())}
             said = [id for id in events if id & WEIGHT_MASK == SAID]
-        else:
+            # A turn must have a quoted term, wherever that is.
+            is_needed = term.is_fixed and query.mode == "words" and len(query.keywords) > 1
+            return self._counted(said, events, counts_all=is_needed or len(events) <= MOST_EVENTS, is_common=False)
+        most = max(MOST_MENTIONS, self._turn_count)
+        said = self._mentions(spellings, stems, most + 1)
+        if len(said) > most:
+            return Keyword(self._rarity(self._turn_count // 2), {}, {}, is_common=True)
+        rest = self.index.events(any_of(spellings), limit=MOST_EVENTS + 1) if len(said) < MOST_EVENTS else ()
+        is_common = max(len(said), len(rest) - 1) >= MOST_EVENTS
+        return self._counted(said, () if is_common else rest, counts_all=True, is_common=is_common)
+
+    def _mentions(self, spellings: list[Term], stems: dict[str, str], limit: int) -> list[int]:
+        """List what was said that has a keyword, once for each time that it does."""
+        typed = spellings[0].text
+        words = []
+        if typed.isalpha() and typed.islower():
             # `messages_fts` has a word's regular forms under its stem, and the names that hold it as their parts.
-            is_word = term.text.isalpha() and term.text.islower()
-            forms = [term, *(form for form in others if not (is_word and term.text in form.text))]
-            words = [form for form in forms if form.text.isalnum() and not form.is_prefix] if is_word else []
-            said = [id for stem in {stems.get(word.text, "") for word in words} for id in self.index.mentions(stem)]
-            if rest := [form for form in forms if form not in words]:
-                said += set(self.index.messages(any_of(rest))).difference(said)
-            ids = self.index.events(any_of([term, *others]), limit=MOST_EVENTS + 1) if len(said) < MOST_EVENTS else ()
-            events = set(ids) if len(ids) <= MOST_EVENTS else set()
-        turns: dict[int, float] = dict(Counter(map(self.turn_of, said)))
-        self.rarity[term] = self._rarity(len(turns))
-        # A turn must have a quoted term, wherever that is.
-        is_needed = term.is_fixed and query.mode == "words" and len(query.keywords) > 1
-        for id in events if is_needed or len(events) <= MOST_EVENTS else ():
+            spellings = [each for each in spellings if each.text == typed or typed not in each.text]
+            words = [each for each in spellings if each.text.isalnum() and not each.is_prefix]
+        said = [id for stem in {stems.get(word.text, "") for word in words} for id in self.index.mentions(stem, limit)]
+        if rest := [each for each in spellings if each not in words]:
+            said += set(self.index.messages(any_of(rest))).difference(said)
+        return said
+
+    def _counted(self, said: list[int], others: Iterable[int], *, counts_all: bool, is_common: bool) -> Keyword:
+        said_in = list(map(self.turn_of, said))
+        turns: dict[int, float] = dict(Counter(said_in))
+        rarity, events = self._rarity(len(turns)), dict(zip(said, said_in, strict=True))
+        if not counts_all:
+            return Keyword(rarity, turns, dict.fromkeys(others, 0) | events, is_common)
+        for id in others:
+            turn = events[id] = self.turn_of(id)
             if id & WEIGHT_MASK != SAID and WORTH[id & WEIGHT_MASK]:
-                turn = self.turn_of(id)
                 turns[turn] = turns.get(turn, 0) + WORTH[id & WEIGHT_MASK]
-        self.events[term], self.turns[term] = events.union(said), turns
-        self._add(self.rarity[term], turns)
-        if len(query.keywords) > 1:
-            rarity, of_event = self.rarity[term], self.of_event
-            for id in self.events[term]:
-                of_event[id] += rarity
+        return Keyword(rarity, turns, events, is_common)
 
     def _rarity(self, turn_count: int) -> float:
         return math.log(1 + (max(self._turn_count - turn_count, 0) + 0.5) / (turn_count + 0.5))
@@ -107,10 +124,14 @@ class Scores:
         """Score events that have every keyword as turns of their own, so that a short error can beat a long talk."""
         sql = "SELECT e.id, e.text_length FROM json_each(?) AS hit CROSS JOIN entries AS e ON e.id = hit.value"
         for id, length in self.index.db.execute(sql, (json.dumps(list(ids)),)):
-            score = (
-                self.whole * _bm25(1, TURN_SATURATION, length / USUAL_EVENT) * (1 if WORTH[id & WEIGHT_MASK] else 0.3)
-            )
+            score = self.of_event(id, is_whole=True) * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
+            score *= INJECTED_FACTOR if id & WEIGHT_MASK == INJECTED else 1
             self.of_turn[self.turn_of(id)] = max(self.of_turn[self.turn_of(id)], score)
+
+    def of_event(self, id: int, *, is_whole: bool) -> float:
+        """Add up the rarities of an event's keywords. One that `is_whole` is taken to have the common ones."""
+        keywords = self.keywords.values()
+        return sum(each.rarity for each in keywords if id in each.events or (is_whole and each.is_common))
 
     def add_meaning(self, cosines: Mapping[int, float]) -> None:
         """Lift the turns with these ids, by how much nearer each is to the query than an unrelated turn."""

@@ -56,6 +56,7 @@ def marks(found):
         (SHA[:5], f"commit {SHA}", SHA),
         (SHA, f"[main {SHA[:7]}] Fix", SHA[:7]),
         ("/home/me/shop/src/cart.py", "read /srv/other/src/cart.py", "src/cart.py"),
+        ("cart.py:88", "at cart.py:14", "cart.py"),
         ("#227", "see https://example.com/acme/shop/pull/227", "pull/227"),
         ("#227", "line 227 of it", None),
         ("C++", "the C compiler", None),
@@ -123,6 +124,11 @@ def test_a_pasted_error_is_found_with_other_numbers_and_paths(store, pasted):
     found = search(store(opened(1).run("go run", "noise line\n" * 100 + errors), talk), pasted).sessions[0]
     assert (found.session["session_id"], found.match) == (session_id(1), "similar")
     assert {"panic: index out of range", "resource is held by pid"} & set(marks(found))
+
+
+def test_a_similar_error_is_not_demoted_for_having_the_pasted_number_elsewhere(store):
+    db = store(opened(1).run("x", "7 files\nerror: pool has 5 idle workers"), opened(2).run("x", "error: pool has 6 idle workers"))
+    assert [found.match for found in search(db, "error: pool has 7 idle workers").sessions] == ["similar"] * 2
 
 
 def test_a_quoted_phrase_is_required_while_the_other_words_are_loose(store):
