@@ -20,7 +20,7 @@ WORTH = (1.0, 0.2, 0.05, 0.0)
 INJECTED_FACTOR = 0.3
 # A word in more events than this is looked for only in what was said. Files and logs have every common word.
 MOST_EVENTS = 1000
-# One that was said more often than this, and than there are turns, tells no turn from another.
+# One that was said more often than this, and over twice a turn, tells no turn from another.
 MOST_MENTIONS = 20_000
 # BM25's k1 for turns and for sessions, its b, and the usual lengths in characters. The lengths are fixed, and not
 # averages, so that a score does not change as the store grows.
@@ -76,7 +76,7 @@ class Scores:
             # A turn must have a quoted term, wherever that is.
             is_needed = term.is_fixed and query.mode == "words" and len(query.keywords) > 1
             return self._counted(said, events, counts_all=is_needed or len(events) <= MOST_EVENTS, is_common=False)
-        most = max(MOST_MENTIONS, self._turn_count)
+        most = max(MOST_MENTIONS, 2 * self._turn_count)
         said = self._mentions(spellings, stems, most + 1)
         if len(said) > most:
             return Keyword(self._rarity(self._turn_count // 2), {}, {}, is_common=True)

@@ -15,6 +15,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import explained
 from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.ingest import index
 from clawgs_store.ingest.catch_up import Progress, Report, catch_up
 from clawgs_store.search import vectors
 from clawgs_store.service.vouching import Requests
@@ -74,6 +75,7 @@ class Watcher:
         self._stopped = threading.Event()
         self.is_current = threading.Event()  # Set once all that the first full scan found has been imported.
         self._warn = warn
+        self._is_index_in_pieces = True
         self._warned: set[str] = set()
         self._hints = _Hints()
         self._observer = Observer()
@@ -131,11 +133,18 @@ class Watcher:
                 self._round(hinted)
                 self.on_tick()
                 if not hinted:
+                    self._merge_index()
                     self._embed()
         except StoreError as error:
             self._unsure = None
             self._warn_once(f"{error} Trying again.")
             self._next_scan = time.monotonic() + SHORTEST_SCAN_INTERVAL
+
+    def _merge_index(self) -> None:
+        """Tidy a little of the index that imports have left in pieces, which makes searches quicker."""
+        if self._is_index_in_pieces and self.db.is_free():
+            with self.db.writing():
+                self._is_index_in_pieces = index.merge_some(self.db)
 
     def _embed(self) -> None:
         """Embed a few waiting turns, if search by meaning is on. A new line never waits for more than those."""
@@ -243,6 +252,7 @@ class Watcher:
         self._recent = {path: (size, mtime_ns, ctime_ns) for path, size, mtime_ns, ctime_ns in reversed(rows)}
 
     def _note(self, report: Report) -> None:
+        self._is_index_in_pieces |= bool(report.jobs)
         """Pass on a report's problems, and poll its newest files from now on."""
         for problem in report.problems:
             self._warn_once(f"{problem.path}: {problem.reason}")

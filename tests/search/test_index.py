@@ -2,7 +2,8 @@
 
 from clawgs_store.history import History
 from clawgs_store.ingest.names import name_parts, names_in
-from rows import assert_sound
+from rows import assert_sound, take_in
+from sandbox import eventually
 from transcripts import Claude, append
 
 TURNS = "SELECT id & 0xfffffff, length FROM turns ORDER BY id"
@@ -60,3 +61,16 @@ def test_a_masked_query_shows_no_piece_of_a_credential_and_a_masked_search_still
             for each, is_shown in ((history, True), (masked, False)):
                 assert ("Quokka" in str([tuple(row) for row in each.db.execute(f"SELECT * FROM {table}")])) == is_shown
         assert masked.search("CartTotal").sessions[0].hits[0].snippet == "token [masked] for computeCartTotal"
+
+
+def test_an_idle_watcher_merges_the_pieces_that_imports_left(box):
+    def pieces():
+        return box.column("SELECT count(DISTINCT segid) FROM events_fts_idx")[0]
+
+    for number in range(1, 7):
+        Claude(number).user(f"walrus {number}").save(box.home)
+        take_in()
+    assert pieces() >= 6
+    box.start("watch")
+    eventually(lambda: pieces() == 1)
+    assert_sound(box.db)

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from clawgs_store.reports.listing import Filters
-from clawgs_store.search import engine, snippets
+from clawgs_store.search import engine, scores, snippets
 from clawgs_store.search.dates import date_in
 from clawgs_store.search.engine import search, search_hits
 from transcripts import Claude, append, session_id
@@ -127,7 +127,10 @@ def test_a_pasted_error_is_found_with_other_numbers_and_paths(store, pasted):
 
 
 def test_a_similar_error_is_not_demoted_for_having_the_pasted_number_elsewhere(store):
-    db = store(opened(1).run("x", "7 files\nerror: pool has 5 idle workers"), opened(2).run("x", "error: pool has 6 idle workers"))
+    db = store(
+        opened(1).run("x", "7 files\nerror: pool has 5 idle workers"),
+        opened(2).run("x", "error: pool has 6 idle workers"),
+    )
     assert [found.match for found in search(db, "error: pool has 7 idle workers").sessions] == ["similar"] * 2
 
 
@@ -239,3 +242,10 @@ def test_nothing_typed_is_an_error(store, typed):
     assert search(db, typed, counts=True).session_count == len(
         {row["session_id"] for row in search_hits(db, typed).rows}
     )
+
+
+def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_found(store, monkeypatch):
+    monkeypatch.setattr(scores, "MOST_MENTIONS", 0)
+    db = store(opened(1).user("session " * 30).say("sessions about a walrus"), opened(2).user("session " * 30))
+    assert numbers(db, "which session had the walrus and its tusks") == [1]
+    assert sorted(numbers(db, "session")) == [1, 2]
