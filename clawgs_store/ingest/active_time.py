@@ -14,10 +14,11 @@ SELECT id, timed_until, max(first_id, timed_until + 1), last_id, copied_until FR
 WHERE session_id IN (SELECT value FROM json_each(?)) AND (
     timed_until = 0 OR EXISTS (SELECT 1 FROM entries WHERE id BETWEEN timed_until + 1 AND last_id)
 )"""
-# Agents inject text and note commands such as `/exit` when no work is being done.
+# Agents inject text and note commands such as `/exit` when no work is being done. A time near an end of the calendar
+# comes from an unset clock, and some zones lack its day.
 _TIMES = """
 SELECT json_group_array(CAST(round((julianday(timestamp) - 2440587.5) * 86400000) AS INTEGER)) FROM entries
-WHERE id BETWEEN ? AND ? AND position >= ? AND NOT duplicate AND timestamp IS NOT NULL
+WHERE id BETWEEN ? AND ? AND position >= ? AND NOT duplicate AND timestamp BETWEEN '1971' AND '9000'
     AND (event_type NOT IN ('system', 'command') OR subtype IS NOT NULL)"""
 _NOTE = """
 UPDATE transcripts SET
@@ -31,7 +32,7 @@ def update(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
     for transcript_id, timed_until, *bounds in db.execute(_BEHIND, (json.dumps(list(session_ids)),)).fetchall():
         if not timed_until:
             db.execute("DELETE FROM active_spans WHERE transcript_id = ?", (transcript_id,))
-        times = [time for time in json.loads(db.execute(_TIMES, bounds).fetchone()[0]) if time is not None]
+        times = json.loads(db.execute(_TIMES, bounds).fetchone()[0])
         db.execute(_NOTE, (_add(db, transcript_id, times) if times else 0, transcript_id))
 
 

@@ -62,10 +62,12 @@ def hand_over(session: Session, brief: str, agent_name: str) -> Resumption:
     """Work out how to start a new session of any agent on a brief, which must be masked already."""
     agent = AGENTS[agent_name]
     if not agent.started_with:
-        raise ClawgsError(f"{agent.title} cannot be started on a prompt. Paste it `clawgs show ID --brief --mask`.")
+        raise ClawgsError(f"{agent.title} cannot be started on a prompt. Use `clawgs show ID --brief --mask`.")
     # A worktree may be gone, and a session from another machine has no folder here at all.
     folder = next((path for path in (session["cwd"], session["project"]) if path and os.path.isdir(path)), None)
-    return Resumption(session["session_id"], folder, [[*agent.started_with, _HAND_OVER + brief]], [])
+    # Agents take `@path` in a prompt as an order to send that file, unmasked.
+    prompt = _HAND_OVER + brief.replace("@", "\\@")
+    return Resumption(session["session_id"], folder, [[*agent.started_with, prompt]], [])
 
 
 def shell_command(db: Store, session: Session) -> str | None:

@@ -87,8 +87,7 @@ def first_active_day(db: sqlite3.Connection, filters: Filters) -> date | None:
 
 
 def day_of(milliseconds: int) -> date:
-    # A transcript may name a time at an end of the calendar, which a zone can lack.
-    return date.fromtimestamp(min(max(milliseconds / 1000, 0), 2e11))
+    return date.fromtimestamp(milliseconds / 1000)
 
 
 def start_of(day: date) -> int:

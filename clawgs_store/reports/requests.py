@@ -10,7 +10,8 @@ _ROUTINE_TEXT = """
     check clear commit commits committed compact continue cool could create did do does doing done draft everything exit
     fine first for from get git go good great ha haha have hello hey hi hmm i i'd i'll i'm if in is it it's its just k
     keep last let let's lets lgtm like looks main make me merge merged more my need new next nice no nope not now of oh
-    ok okay on one open option or out perfect please pls pr proceed push pushed ready remote resume retry right run see
+    ok okay on one open option or out perfect please pls pr proceed pull push pushed ready remote request
+    resume retry right run see
     should so sorry sounds stage staged start stop sure thank thanks that that's the them then these this those to too
     try unstaged up us want we well what will with would y yea yeah yep yes you yup
 """

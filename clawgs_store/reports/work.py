@@ -25,7 +25,10 @@ CROSS JOIN all_events AS e ON e.id = entries.id
 WHERE {_OWN} AND (entries.event_type IN ('user_message', 'command') OR entries.subtype IN ('brief', 'compaction'))
     AND NOT entries.duplicate AND e.subtype IS NOT 'compaction' AND NOT e.abandoned AND NOT e.inherited AND {_IN_SPAN}
 ORDER BY t.file_key, e.id"""
-_FAMILY = f"e.session_id IN (SELECT value FROM json_each(:family)) AND {_IN_SPAN}"
+_FAMILY = "t.session_id IN (SELECT value FROM json_each(:family))"
+# Given only a list of sessions, SQLite reads all of a view.
+_CALLS_IN = f"""SELECT call FROM transcripts AS t CROSS JOIN {{}} ON call BETWEEN t.first_id AND t.last_id
+    WHERE {_FAMILY}"""
 
 _LATEST_FIRST = f"""
 SELECT e.id, e.event_type, CASE
@@ -80,19 +83,24 @@ class Work:
     def commits(self) -> list[Row]:
         """List the commits. Of several with one subject, as after an amend, the last stands."""
         rows = self._rows(
-            f"SELECT sha, subject, event_id, timestamp, session_id FROM commits AS e WHERE {_FAMILY} ORDER BY 4, 3"
+            f"""SELECT sha, subject, event_id, timestamp, session_id FROM commits AS e
+            WHERE event_id IN ({_CALLS_IN.format("call_commits")}) AND {_IN_SPAN} ORDER BY timestamp, event_id"""
         )
         return list({row["subject"] or row["sha"]: row for row in rows}.values())
 
     def pull_requests(self) -> list[str]:
-        rows = self._rows(f"SELECT url FROM pull_requests AS e WHERE {_FAMILY} GROUP BY url ORDER BY min(timestamp)")
+        rows = self._rows(
+            f"""SELECT url FROM json_each(:family) CROSS JOIN pull_requests AS e ON session_id = value
+            WHERE {_IN_SPAN} GROUP BY url ORDER BY min(timestamp)"""
+        )
         return [row["url"] for row in rows]
 
     def files(self) -> list[Row]:
         """List the files that were changed: the project's own first, and then the most edited."""
         return self._rows(
             f"""SELECT relative_path AS path, count(*) AS edits, max(timestamp) AS last_edit_at FROM file_edits AS e
-            WHERE {_FAMILY} GROUP BY 1 ORDER BY relative_path LIKE '/%', 2 DESC, 1"""
+            WHERE event_id IN ({_CALLS_IN.format("call_edits")}) AND {_IN_SPAN}
+            GROUP BY 1 ORDER BY relative_path LIKE '/%', 2 DESC, 1"""
         )
 
     def ending(self) -> Ending:
@@ -123,8 +131,7 @@ class Work:
             f"""SELECT c.id AS event_id, e.timestamp, c.command, c.outcome, c.result_id FROM transcripts AS t
             CROSS JOIN calls AS c ON c.id BETWEEN t.first_id AND t.last_id
             CROSS JOIN counted_entries AS e ON e.id = c.id
-            WHERE t.session_id IN (SELECT value FROM json_each(:family)) AND {_IN_SPAN}
-                AND c.kind = 'shell' AND c.outcome IN ('ok', 'failed')
+            WHERE {_FAMILY} AND {_IN_SPAN} AND c.kind = 'shell' AND c.outcome IN ('ok', 'failed')
             ORDER BY e.timestamp DESC, c.id DESC""",
             self.values,
         )

@@ -32,6 +32,15 @@ def test_a_pause_of_ten_minutes_counts_and_a_longer_one_does_not(stored):
     assert active_minutes(stored(talking([0, 2, 12, 23, 24, 600]))) == [13]
 
 
+def test_an_unset_clock_adds_no_time_and_breaks_no_report(stored):
+    session = talking([0, 3])
+    for year in ("0001-01-01", "9999-12-31"):
+        session.user("Odd", timestamp=f"{year}T00:00:00.000Z").say("Very", timestamp=f"{year}T00:01:00.000Z")
+    box = stored(session)
+    assert active_minutes(box) == [3]
+    assert box.json("report", "--since", "0002-01-01", "--json")[0]["active_seconds"] == 180
+
+
 def test_appends_in_any_order_of_time_add_up_as_one_read_does(box):
     minutes = [0, 30, 16, 8, 100, 23, 101, -5]
     session = talking(minutes)

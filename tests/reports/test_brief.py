@@ -1,3 +1,4 @@
+import json
 import random
 import shlex
 import string
@@ -127,3 +128,14 @@ def test_a_folder_that_is_gone_is_reported_and_so_is_a_missing_agent(stored):
 def test_an_agent_with_no_start_command_is_not_offered(box):
     offered = box.run("resume", "--help").stdout.partition("--with [")[2].partition("]")[0]
     assert "".join(offered.split()).split("|") == [name for name, agent in AGENTS.items() if agent.started_with]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "pi"])
+def test_a_real_agent_gives_the_masked_brief_to_its_model(box, real, name):
+    real.configure(name)
+    write(real.folder / "notes.txt", b"a private pelican")
+    session = Claude(cwd=str(real.folder)).user(f"--help Deploy the walrus with {TOKEN}")
+    session.say("See @notes.txt for more").save(box.home)
+    real.model.script("Deploy the walrus with [masked]", "Taking it from here.")
+    real.terminal("clawgs", "resume", "last", "--with", name).wait_for("Taking it from here.")
+    assert [text for text in (TOKEN, "private pelican") if text in json.dumps(real.model.requests)] == []

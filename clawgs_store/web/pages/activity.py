@@ -21,7 +21,9 @@ MOST_TICKS = 6
 def activity(visit: Visit) -> str:
     history = visit.history
     narrowing = {name: value for name, value in visit.narrowing().items() if name in ("project", "agent", "host")}
-    day = _day(visit.args["day"]) if "day" in visit.args else history.active_day(**narrowing) or date.today()
+    today = date.today()
+    latest = history.active_day(before=today + timedelta(1), **narrowing) or today
+    day = _day(visit.args["day"]) if "day" in visit.args else latest
     first, last = month_of(day)
     is_whole = "all" in visit.args
     timeline = history.timeline(since=day, until=day, limit=None if is_whole else SESSIONS_SHOWN, **narrowing)
@@ -30,7 +32,7 @@ def activity(visit: Visit) -> str:
         "activity.html",
         visit,
         day=day,
-        today=date.today(),
+        today=today,
         earlier=history.active_day(before=day, **narrowing),
         later=history.active_day(after=day, **narrowing),
         month_before=history.active_day(before=first, **narrowing),
@@ -50,7 +52,7 @@ def _day(typed: str) -> date:
         day = date.fromisoformat(typed)
     except ValueError:
         day = date.min
-    if not 1970 < day.year < 9000:
+    if not 1970 <= day.year < 9000:
         raise BadValue(f"day must be a date such as 2026-03-01, not {typed!r}.")
     return day
 
