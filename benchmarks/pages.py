@@ -48,6 +48,7 @@ def our_pages(ours, short, long):
         "live state": "/-/now",
         "search, common word": "/search?q=error",
         "search, two words": "/search?q=test+failed",
+        "activity": "/activity",
         "usage": "/usage",
         "usage, all": "/usage?all=1",
         "session, 160 events": short,

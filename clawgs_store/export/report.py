@@ -59,7 +59,7 @@ def details(item: Row) -> Iterator[Detail]:
 def the_rest(repository: Row) -> str:
     """Word the items that are beyond the limit."""
     more = repository["more"]
-    titles = "; ".join(more["titles"])
+    titles = " | ".join(more["titles"])
     if not repository["work"]:
         return titles or counted(more["count"], "item")
     return ": ".join(filter(None, [f"{more['count']:,} more, {duration(more['active_seconds'])}", titles]))
