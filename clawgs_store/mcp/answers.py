@@ -7,6 +7,9 @@ from typing import Any
 
 from clawgs_store.export.masker import Masker
 from clawgs_store.reports.brief import estimated_tokens
+from clawgs_store.search.hits import Hit
+from clawgs_store.search.snippets import snippet
+from clawgs_store.search.words import Query
 from clawgs_store.utils.text import one_line, printable
 from clawgs_store.utils.times import local_time
 
@@ -50,8 +53,14 @@ def fitted(text: str, tokens: int) -> str:
     return text[: bisect_right(range(1, len(text)), tokens, key=lambda length: cost(text[:length]))]
 
 
-def masked(text: str) -> str:
-    return Masker(for_display=True).text("", text)
+def masked(text: str, column: str = "") -> str:
+    return Masker(for_display=True).text(column, text)
+
+
+def snippet_of(hit: Hit, words: str) -> str:
+    """Return the snippet of an unmasked hit. If its text has a credential, the snippet is cut anew, once masked."""
+    text = masked(hit.text)
+    return hit.snippet if text == hit.text else "".join(piece for piece, _ in snippet(Query(words), text))
 
 
 def line(text: str | None, width: int = 200) -> str:
@@ -62,5 +71,6 @@ def line(text: str | None, width: int = 200) -> str:
 def heading(session: Mapping[str, Any], short_id: str, with_project: bool) -> str:
     place = session["project"] if with_project else None
     facts = [local_time(session["last_activity_at"]), session["agent"], place, session["git_branch"]]
-    title = line(session["title"] or session["last_prompt"], 80)
+    column = "title" if session["title"] else "last_prompt"
+    title = one_line(masked(session[column] or "", column), 80)
     return f"session {short_id} ({line(', '.join(filter(None, facts)))}) {title}"

@@ -29,7 +29,8 @@ class Tools:
         """Search past coding-agent sessions: prompts, replies, commands and output. Use it to recall a decision, an
         error or a fix. Give a few distinctive words, or a "phrase". session="current" searches your own, including
         what compaction dropped. since: such as 7d or 2026-03-01."""
-        with self._scope(with_live=session == CURRENT) as scope:
+        # Masking only what is shown, and not all that is ranked, takes half the time.
+        with self._scope(is_masked=False, with_live=session == CURRENT) as scope:
             limit, session_id = _bounded(limit), scope.session_id(session) if session else None
             if scope.is_empty:
                 return listed([])  # The notes of a search would name the other projects.
@@ -37,10 +38,14 @@ class Tools:
             results = scope.history.search(
                 query, project=scope.project, session=session_id, since=since, limit=limit, snippets=snippets
             )
-            blocks = [line(note) for note in results.notes]
+            blocks, kind_of_match = [line(note) for note in results.notes], None
             for found in results.sessions:
+                if found.heading and found.heading != kind_of_match:
+                    blocks.append(f"{found.heading}:")
+                kind_of_match = found.heading
                 blocks.append(scope.heading(found.session))
-                blocks += [f"  [{hit.id}] {reading.label(hit._asdict())}: {hit.snippet}" for hit in found.lines]
+                for hit in found.lines:
+                    blocks.append(f"  [{hit.id}] {reading.label(hit._asdict())}: {answers.snippet_of(hit, query)}")
             advice = f"Sessions that match: {results.session_count}. {READ_ON}"
             return listed(blocks, advice, max(TOKENS, limit * 300))
 
