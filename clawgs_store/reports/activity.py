@@ -17,7 +17,7 @@ _SESSIONS = "CROSS JOIN transcripts AS t ON t.id = a.transcript_id CROSS JOIN se
 # A session whose records have no times, or that has not been read again since an upgrade.
 _UNTIMED = """
 SELECT session_id, last_activity_at FROM sessions AS s WHERE last_activity_at >= ? AND last_activity_at < ? AND {where}
-    AND prompt_count AND NOT active_seconds"""
+    AND kind = 'main' AND prompt_count AND NOT active_seconds"""
 
 
 class Timeline(NamedTuple):
@@ -46,7 +46,7 @@ def spans_by_session(db: sqlite3.Connection, filters: Filters) -> dict[str, list
     for session_id, at in db.execute(
         _UNTIMED.format(where=where), [filters.since or "", filters.until or "~", *values]
     ):
-        found.setdefault(filters.session_id or head_of.get(session_id, session_id), [(epoch_ms(at), epoch_ms(at))])
+        found.setdefault(filters.session_id or session_id, [(epoch_ms(at), epoch_ms(at))])
     return {session_id: joined(spans) for session_id, spans in found.items()}
 
 

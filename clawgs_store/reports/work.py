@@ -40,6 +40,7 @@ FROM all_events AS e
 WHERE id BETWEEN :first AND :last AND {_IN_SPAN} AND NOT abandoned AND NOT inherited
     AND (event_type IN ('user_message', 'assistant_message', 'tool_use') OR subtype IN ('interruption', 'error'))
 ORDER BY id DESC"""
+TEMPORARY_FOLDERS = ("/tmp/", "/private/tmp/", "/var/tmp/", "/var/folders/", "/private/var/folders/")
 
 
 class Ending(NamedTuple):
@@ -81,12 +82,16 @@ class Work:
         return self._rows(_TURNS)
 
     def commits(self) -> list[Row]:
-        """List the commits. Of several with one subject, as after an amend, the last stands."""
+        """List the commits. Of several with one subject, as after an amend, the last stands.
+
+        Those in a temporary folder outside the session's own are left out, since agents try things out there.
+        """
         rows = self._rows(
-            f"""SELECT sha, subject, event_id, timestamp, session_id FROM commits AS e
+            f"""SELECT sha, subject, event_id, timestamp, session_id, directory FROM commits AS e
             WHERE event_id IN ({_CALLS_IN.format("call_commits")}) AND {_IN_SPAN} ORDER BY timestamp, event_id"""
         )
-        return list({row["subject"] or row["sha"]: row for row in rows}.values())
+        kept = [row for row in rows if not _is_scratch(row["directory"] or "", self.session["project"])]
+        return list({row["subject"] or row["sha"]: row for row in kept}.values())
 
     def pull_requests(self) -> list[str]:
         rows = self._rows(
@@ -166,3 +171,7 @@ class Work:
             since=None,
         )
         return tools.open_tasks(TaskCall(**row) for row in rows)
+
+
+def _is_scratch(directory: str, project: str | None) -> bool:
+    return directory.startswith(TEMPORARY_FOLDERS) and not (project or "").startswith(TEMPORARY_FOLDERS)

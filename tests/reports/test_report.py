@@ -21,6 +21,7 @@ def week(stored):
     cart = Claude(1, branch="cart").user("hi").say("Hello").user("Round the cart's total to cents")
     working(cart, 9).edit("/srv/shop/cart.py").user("push").user("yes, commit this")
     cart.run("git commit -am x", "[cart abc1234] Round totals").run("git commit --amend", "[cart def5678] Round totals")
+    cart.run("cd /tmp/try && git commit -m init", "[main 1234abc] init")
     cart.run("gh pr create", "https://github.com/acme/shop/pull/12").say("Opened.")
     later = Claude(2, branch="cart", start="2026-03-03T09:00:00").user("Handle refunds the same way")
     later.call("TodoWrite", {"todos": [{"content": "Test refunds", "status": "pending"}]}).result("ok")

@@ -64,6 +64,7 @@ def _scale(day: date, timeline: Timeline) -> dict[str, Any]:
     first = (min(start for start, _ in spans) - midnight) // HOUR_MS
     hours = (min(max(end for _, end in spans), next_midnight - 1) - midnight) // HOUR_MS + 1 - first
     start, step = midnight + first * HOUR_MS, -(-hours // MOST_TICKS)
+    hours += -hours % step
     ticks = [start + hour * HOUR_MS for hour in range(0, hours, step)]
     return {
         "start": start,
