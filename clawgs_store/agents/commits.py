@@ -46,7 +46,7 @@ class Made(NamedTuple):
 
 def printed(command: str, output: str) -> list[Made]:
     """List the commits that git announced, also from inside a script or an alias."""
-    lines = _PRINTED.findall(output) if "] " in output and _ANY_PRINTED.search(output) else []
+    lines = _PRINTED.findall(output) if _ANY_PRINTED.search(output) else []
     if not lines:
         return []
     parts = [(run, shell.git_of(run)) for run in runs(command)]

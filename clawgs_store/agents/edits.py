@@ -15,6 +15,7 @@ MOST_LINE_PAIRS = 1_000_000
 
 _PATCH_HEADER = re.compile(r"^\*\*\* (Update File|Add File|Delete File|Move to): ([^\r\n]*)", re.MULTILINE)
 _HUNK_START = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
+_NO_DIFF_LINE = re.compile(r"\n(?![-+ ]|@@).*")
 _REPLACEMENT = re.compile(r"((?:\n-.*)++)((?:\n\+.*)++)")
 
 
@@ -36,7 +37,7 @@ def deleted_text(path: str, content: Any = None) -> str:
 
 def diff_text(path: str, diff: str, moved_to: str | None = None) -> str:
     """Write an edit that is given as a unified diff of one file."""
-    return "\n".join([_path_line(path), *([MOVED_TO + moved_to] if moved_to else []), *_hunk_lines(diff)])
+    return _path_line(path) + (f"\n{MOVED_TO}{moved_to}" if moved_to else "") + _hunks(diff)
 
 
 def patched_paths(patch: str) -> list[str]:
@@ -62,10 +63,10 @@ def finished_text(quoted: str, diff: str) -> str:
     if not diff.startswith("@@ ") and "\n@@ " not in diff:
         return _REPLACEMENT.sub(_compared, quoted)
     if not rest.startswith(WHOLE_FILE):
-        return "\n".join([path, *_hunk_lines(diff)])
+        return path + _hunks(diff)
     [written] = sections(quoted)
     ending = [NO_FINAL_NEWLINE] if written.lacks_final_newline else []
-    return "\n".join([path, WHOLE_FILE, *_laid_over(written.added, _hunk_lines(diff)), *ending])
+    return "\n".join([path, WHOLE_FILE, *_laid_over(written.added, _hunks(diff).split("\n")[1:]), *ending])
 
 
 def _path_line(path: str) -> str:
@@ -78,9 +79,10 @@ def _signed(sign: str, text: Any) -> str:
     return f"\n{sign}" + text.removesuffix("\n").replace("\n", f"\n{sign}")
 
 
-def _hunk_lines(diff: str) -> list[str]:
-    start = 0 if diff.startswith("@@") else diff.find("\n@@") + 1
-    return [line for line in diff[start:].split("\n") if line.startswith(("-", "+", " ", "@@"))]
+def _hunks(diff: str) -> str:
+    """Return a diff without its header and its notes, with a newline before each line."""
+    lines = f"\n{diff}"
+    return _NO_DIFF_LINE.sub("", lines[max(0, lines.find("\n@@")) :])
 
 
 def _laid_over(content: list[str], hunk_lines: list[str]) -> Iterator[str]:

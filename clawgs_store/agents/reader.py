@@ -263,7 +263,7 @@ class Reader(Generic[RecordT, StateT]):
         """Start a call. `agents/edits.py` writes the text of an edit."""
         state = self.state
         number = self.event("tool_use", text)
-        resolved = [self.absolute(path) for path in paths]
+        resolved = list(map(self.absolute, paths))
         call = Call(number, self.position, state.timestamp, call_id, tool_name, kind, command, resolved, parent_call_id)
         if kind == "shell" and (directory or state.cwd != self.about.cwd):
             call.directory = self._directory(directory or state.cwd, state.cwd)
@@ -326,7 +326,9 @@ class Reader(Generic[RecordT, StateT]):
         command, unnamed = call.command or "", self.state.unnamed_commits
         meaning = shell.meaning(command)
         made = commits.printed(command, output)
-        if meaning.git and not made and not call.has_commits and call.outcome in ("ok", "unknown"):
+        if not (made or meaning.git or meaning.opens_pull_request):
+            return
+        if not made and not call.has_commits and call.outcome in ("ok", "unknown"):
             made = commits.quiet(meaning.git, command, output)
         for sha, subject, written_directory, branch in made:
             commit = facts.Commit(call.number, sha, subject, self._directory(written_directory, call.directory))

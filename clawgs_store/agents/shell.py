@@ -65,7 +65,7 @@ class ChecksRun(NamedTuple):
 _NOTHING = Meaning()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def meaning(command: str) -> Meaning:
     """Work out what a command does, as far as the store keeps track."""
     if _OF_INTEREST.isdisjoint(command.encode(errors="replace").lower().translate(_WORD_BREAKS).split()):

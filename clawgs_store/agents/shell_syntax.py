@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 LONGEST_PARSED = 32_000
 DEEPEST_SHELL = 3
 
-# Assignments, and programs that only start the real one.
-_LAUNCHERS = re.compile(
+# Assignments, programs that only start the real one, and its folder.
+_PROGRAM_START = re.compile(
     r"""(?:(?:
         \w+=\S* | (?:/usr/bin/)?env(?:\ -u\ \S+|\ -i)* | time | command(?!\ -[vV]) | exec | nice | sudo | corepack
         | timeout(?:\ -[ks]\ \S+|\ -\S+)*\ \S+
@@ -26,7 +26,7 @@ _LAUNCHERS = re.compile(
             (?:\ (?:--(?:with|extra|group|python|project|directory|package|from)|-p)\ \S+ | \ -\S+)*
         | (?:npx|bunx|fnm\ exec)(?:\ -\S+)* | (?:pnpm|yarn|bundle)\ exec | direnv\ exec\ \S+
         | (?:\S*/)?python[\d.]*\ -m | mise\ (?:exec|x)(?:\ \S+@\S+)*\ --
-    )\ )*""",
+    )\ )* (?:[^\ ]*/)?""",
     re.VERBOSE,
 )
 _SHELL = re.compile(r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell)(?:\.exe)?(?: -[-\w]+)*? -(?:[a-z]*c[a-z]*|Command) ")
@@ -34,6 +34,8 @@ _OPERATORS = frozenset(("&&", "||", "|", "|&", "&"))
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 # Nothing inside these runs where it stands.
 _INERT = frozenset(("function_definition", "heredoc_body", "comment", "file_redirect"))
+# A command with none of these is its words with spaces between them.
+_NEEDS_GRAMMAR = re.compile(r"""["'\\$`<>(]""")
 _QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(.)""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\([$`"\\])')
 
@@ -92,7 +94,8 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
         node, is_substituted = pending.pop()
         kind = node.type
         if kind == "command":
-            run = _run(node, directory)
+            text = (node.text or b"").decode(errors="replace")
+            run = _run(_words(node) if _NEEDS_GRAMMAR.search(text) else text.split(), directory)
             if is_substituted:
                 run.before = run.after = "$"
             else:
@@ -102,7 +105,7 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
             if run.words[0] in ("cd", "pushd"):
                 directory = entered(directory, run.words[-1] if run.words[1:] else "~")
             yield run
-            if b"$(" in (node.text or b""):
+            if "$(" in text:
                 pending += [(child, True) for child in reversed(node.named_children)]
         elif kind in _OPERATORS:
             if last and not is_substituted:
@@ -116,17 +119,17 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
             pending += [(child, is_substituted) for child in reversed(node.children)]
 
 
-def _run(command: Node, directory: str | None) -> Run:
+def _words(command: Node) -> list[str]:
     nodes = command.children_by_field_name("name") + command.children_by_field_name("argument")
-    words = [_unquoted((node.text or b"").decode(errors="replace")) for node in nodes] or [""]
-    launchers = _LAUNCHERS.match(_line(words))
-    words = words[launchers[0].count(" ") if launchers else 0 :]
-    words[0] = words[0].rpartition("/")[2]
-    return Run(words, _line(words), directory)
+    return [_unquoted((node.text or b"").decode(errors="replace")) for node in nodes]
 
 
-def _line(words: list[str]) -> str:
-    return "\0".join(words).replace(" ", "_").replace("\n", "_").replace("\0", " ")
+def _run(words: list[str], directory: str | None) -> Run:
+    line = "\0".join(words).replace(" ", "_").replace("\n", "_").replace("\0", " ")
+    start = _PROGRAM_START.match(line)
+    skipped = start[0] if start else ""
+    program, *arguments = words[skipped.count(" ") :] or [""]
+    return Run([program.rpartition("/")[2], *arguments], line[len(skipped) :], directory)
 
 
 def _unquoted(word: str) -> str:

@@ -78,7 +78,10 @@ def _first_key(arguments: Any, keys: tuple[str, ...], value_type: type) -> str |
 
 
 def _first_value(arguments: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next(filter(None, map(arguments.get, keys)), None)
+    for key in keys:
+        if value := arguments.get(key):
+            return value
+    return None
 
 
 def first_question(given: Any) -> str | None:
@@ -91,18 +94,22 @@ def first_question(given: Any) -> str | None:
 
 def input_text(value: Any, first: str | None = None) -> str:
     """Write a tool's input as lines, led by the bare value of the key `first`. JSON's escapes would hide words."""
-    if not isinstance(value, dict) or first not in value:
-        return "\n".join(_lines(value, ""))
-    rest = {key: item for key, item in value.items() if key != first}
-    return "\n".join([*_lines(value[first], ""), *_lines(rest, "")])
+    lines: list[str] = []
+    if isinstance(value, dict) and first in value:
+        value = dict(value)
+        _add_lines(lines, value.pop(first), "")
+    _add_lines(lines, value, "")
+    return "\n".join(lines)
 
 
-def _lines(value: Any, label: str) -> Iterator[str]:
-    if isinstance(value, dict):
+def _add_lines(lines: list[str], value: Any, label: str) -> None:
+    if isinstance(value, str):
+        lines.append(label + value)
+    elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _lines(item, f"{key}: ")
+            _add_lines(lines, item, f"{key}: ")
     elif isinstance(value, list):
         for item in value:
-            yield from _lines(item, label)
+            _add_lines(lines, item, label)
     elif value is not None:
-        yield f"{label}{str(value).lower() if isinstance(value, bool) else value}"
+        lines.append(f"{label}{str(value).lower() if isinstance(value, bool) else value}")

@@ -21,7 +21,7 @@ from clawgs_store.agents.claude.records import (
 from clawgs_store.agents.claude.usage import UsageState
 from clawgs_store.agents.reader import Reader, State, remember
 from clawgs_store.agents.tools import first_question
-from clawgs_store.agents.wording import PICTURE, SHORTEST_SAID, joined, trim
+from clawgs_store.agents.wording import PICTURE, SHORTEST_SAID, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
@@ -33,6 +33,7 @@ class ClaudeState(State, omit_defaults=True):
     is_named: bool = False
     has_main_chain: bool = False
     last_reply: str | None = None
+    last_command: str | None = None  # A slash command that neither a prompt nor a reply has followed yet.
     reply_is_open: bool = False
     # The position of each prompt, by the start of its parent's uuid. A second child of one parent is a rewind.
     prompts: dict[str, tuple[int, str]] = {}
@@ -164,12 +165,15 @@ class ClaudeReader(Reader[Record, ClaudeState]):
 
     def _user(self, record: Record) -> None:
         message = record.message or Message()
-        texts, has_result, has_image = prompts.pieces_of(message.content), False, False
-        for block in message.content if isinstance(message.content, list) else ():
+        blocks = message.content if isinstance(message.content, list) else []
+        results, has_image = 0, False
+        for block in blocks:
             if block.type == "tool_result":
-                has_result = True
+                results += 1
                 self._result(record, block)
             has_image |= block.type == "image"
+        has_result = results > 0
+        texts = [] if has_result and results == len(blocks) else prompts.pieces_of(message.content)
         is_harness = bool(record.is_meta or record.is_compact_summary)
         typed = []
         if (texts or has_image) and not is_harness and message.role in ("user", None):
@@ -188,7 +192,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             self.clear_waiting("done" if opening.startswith(prompts.INTERRUPTION) else "working")
 
     def _prompt(self, record: Record, typed: list[str], is_aside: bool) -> None:
-        text = "\n".join(typed)
+        text, self.state.last_command = "\n".join(typed), None
         if record.is_sidechain or self.about.parent_session_id:
             self.brief_event(text)
         elif record.prompt_source == "system":
@@ -227,6 +231,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         trimmed = trim(text)
         if command := not record.is_meta and prompts.typed_command(trimmed):
             self.command(command)
+            self.state.last_command = command if command.startswith("/") else None
         else:
             self.event("system", text, "interruption" if trimmed.startswith(prompts.INTERRUPTION) else None)
 
@@ -272,10 +277,15 @@ class ClaudeReader(Reader[Record, ClaudeState]):
     def _assistant(self, record: Record, message: Message) -> None:
         blocks = message.content if isinstance(message.content, list) else []
         is_synthetic = message.model == "<synthetic>"
+        if self.state.last_command and not is_synthetic:
+            self._title_from_command(self.state.last_command)
         events_before = len(self.facts.events)
         if isinstance(message.content, str) and trim(message.content):
             self.event("assistant_message", message.content)
+        texts, calls = [], []
         for block in blocks:
+            if block.type == "tool_use":
+                calls.append(block)
             if block.type == "tool_use" or block.type == "server_tool_use":
                 self._call(block)
             elif block.tool_use_id:  # The result of a tool that the API runs, such as the advisor.
@@ -284,6 +294,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             elif block.type == "thinking" and block.thinking:
                 self.event("thinking", block.thinking)
             elif block.type == "text" and block.text and (said := trim(block.text)):
+                texts.append(said)
                 if is_synthetic:
                     self.event("system", block.text, "error" if record.is_api_error_message else None)
                 else:
@@ -295,18 +306,24 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             event = events[-1].number if len(events) > events_before else None
             usage.read_response(self, self.state.usage, record, event, self.in_snapshot)
         if self.in_snapshot:
-            self._turn(message, blocks)
+            self._turn(message, " ".join(texts), calls)
 
-    def _turn(self, message: Message, blocks: list[Block]) -> None:
+    def _title_from_command(self, command: str) -> None:
+        """Offer a command that set the model to work. With arguments it is the session's task, as a prompt would be."""
+        self.state.last_command = None
+        if " " in command:
+            self.set_title(command, facts.PROMPT_TITLE)
+
+    def _turn(self, message: Message, text: str, calls: list[Block]) -> None:
         state = self.state
-        text = joined(texts_of(blocks))
         state.last_reply = text or state.last_reply
-        calls = [block for block in blocks if block.type == "tool_use"]
         if calls or text:
             state.reply_is_open = not calls and message.stop_reason is None
-        if question := next((call for call in calls if tools.TOOLS.kinds.get(call.name or "") == "question"), None):
-            self.set_waiting(first_question(question.input) or state.last_reply, "question")
-        elif calls:
+        for call in calls:
+            if tools.TOOLS.kinds.get(call.name or "") == "question":
+                self.set_waiting(first_question(call.input) or state.last_reply, "question")
+                return
+        if calls:
             self.clear_waiting("tool")
         elif message.stop_reason in TURN_ENDINGS or (text and message.stop_reason == "end_turn"):
             self.set_waiting(state.last_reply)

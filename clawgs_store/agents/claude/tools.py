@@ -29,6 +29,7 @@ TOOLS = Tools(
 REJECTIONS = ("The user doesn't want to ", "Permission to use ", "Permission for this ", "User rejected ")
 INTERRUPTIONS = ("[Request interrupted", "[Tool call interrupted", "Interrupted by user", "<tool_use_error>Sibling ")
 BEFORE_PERSONS_WORDS = ("the user said:\n", "reason for the rejection: ")
+DEEPEST_INDENT = 64
 
 _SPACE_INDENTED = re.compile(r"\n[-+](\t*  .*)")
 
@@ -53,20 +54,23 @@ def recorded_diff(details: ResultDetails, quoted: str) -> str:
 
     The patch has two spaces for each tab that indents a line, so the tabs are put back.
     """
-    hunks = details.structured_patch or ()
-    diff = "\n".join(
-        f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@\n" + "\n".join(hunk.lines)
-        for hunk in hunks
-    )
-    spaced = _SPACE_INDENTED.findall(quoted)
+    lines = []
+    for hunk in details.structured_patch or ():
+        lines += [f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@", *hunk.lines]
+    diff, spaced = "\n".join(lines), _SPACE_INDENTED.findall(quoted)
     if "\n+\t" not in quoted and "\n-\t" not in quoted and (spaced or b"\\n\\t" not in bytes(details.original_file)):
         return diff
-    exact = {line.replace("\t", "  "): line for line in spaced}
-    return "\n".join([_with_tabs(line, exact) if line[1:3] == "  " else line for line in diff.split("\n")])
+    return _with_tabs(diff, {line.replace("\t", "  "): line for line in spaced})
 
 
-def _with_tabs(line: str, exact: dict[str, str]) -> str:
-    """Indent a line of a patch with tabs, unless the call quoted it with spaces."""
-    if exact and (known := exact.get(line[1:].replace("\t", "  "))):
-        return line[0] + known
-    return line[0] + line[1:].replace("  ", "\t", (len(line) - 1 - len(line[1:].lstrip(" "))) // 2)
+def _with_tabs(diff: str, exact: dict[str, str]) -> str:
+    """Indent a patch with tabs, except for the lines that the call quoted with spaces."""
+    tabbed = diff.replace("\n+  ", "\n+\t").replace("\n-  ", "\n-\t").replace("\n   ", "\n \t")
+    for _ in range(DEEPEST_INDENT):
+        if "\t  " not in tabbed:
+            break
+        tabbed = tabbed.replace("\t  ", "\t\t")
+    if not exact:
+        return tabbed
+    lines = zip(diff.split("\n"), tabbed.split("\n"), strict=True)
+    return "\n".join([line[:1] + exact.get(given[1:].replace("\t", "  "), line[1:]) for given, line in lines])

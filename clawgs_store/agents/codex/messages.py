@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator
 
+from clawgs_store import facts
 from clawgs_store.agents.codex.calls import CallReader
 from clawgs_store.agents.codex.records import Payload, texts_of
 from clawgs_store.agents.reader import remember
@@ -115,7 +116,10 @@ class MessageReader(CallReader):
         if text.startswith("Message Type: NEW_TASK") and not self.state.is_copying:
             # The task itself is often encrypted, which leaves only its name.
             name = text.partition("Task name: ")[2].partition("\n")[0]
-            self.brief_event(text.partition("Payload:")[2].strip() or name)
+            task = text.partition("Payload:")[2].strip()
+            if not task:
+                self.set_title(name.rpartition("/")[2].replace("_", " "), facts.PROMPT_TITLE)
+            self.brief_event(task or name)
         elif text:
             self.event("system", text)
 
@@ -189,6 +193,4 @@ def _has_image(message: Payload) -> bool:
 
 def _gist(text: str) -> str:
     """Return what the forms of a message share. Display data has its own spacing, and drops plans and citations."""
-    return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split(None, 1000))[
-        :1000
-    ]
+    return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split())[:1000]
