@@ -19,7 +19,6 @@ _GIT_SHOWS_TEXT = ("blame", "cat-file", "diff", "grep", "log", "show", "status")
 # Some agents put a label before the first line of output.
 _START = r"^(?:Output: )?"
 _PRINTED = re.compile(_START + r"\[([^\]\n]{1,300}) ([0-9a-f]{7,40})\] ([^\r\n]*)", re.MULTILINE)
-_ANY_PRINTED = re.compile(r"\] (?<=[0-9a-f]{7}\] )")
 # `git log --oneline`, or the usual `git log`.
 _LOGGED = re.compile(
     _START + r"(?:\* )?(?:commit )?([0-9a-f]{7,40})(?: \([^\n]*?\))?(?: |\n(?:[A-Z]\w+: [^\n]*\n)+\n    )([^\r\n]*)",
@@ -46,7 +45,9 @@ class Made(NamedTuple):
 
 def printed(command: str, output: str) -> list[Made]:
     """List the commits that git announced, also from inside a script or an alias."""
-    lines = _PRINTED.findall(output) if _ANY_PRINTED.search(output) else []
+    has_statistics = " changed, " in output  # Git's second line, unless the commit is empty.
+    may_be_there = has_statistics or any(git.verb in _MAKE_COMMITS for git in shell.meaning(command).git)
+    lines = _PRINTED.findall(output) if may_be_there else []
     if not lines:
         return []
     parts = [(run, shell.git_of(run)) for run in runs(command)]
@@ -56,7 +57,7 @@ def printed(command: str, output: str) -> list[Made]:
         for run, git in parts
         if not _SHOWS_TEXT.fullmatch(run.words[0]) and not (git and git.verb in _GIT_SHOWS_TEXT)
     ]
-    if not makers and not (others and " changed" in output):
+    if not makers and not (others and has_statistics):
         return []
     directories = [git.directory for git in makers] or others[-1:]
     by_subject = {subject: git.directory for git, subject in _subjects(makers, command)}

@@ -119,7 +119,7 @@ def found_nothing(command: str, output: str) -> bool:
     """Tell whether a command's exit status, which was not 0, only says that a search had no match."""
     code = next(filter(None, _STATUS_LINE.findall(f"{output[:40]}\n{output[-80:]}")), None)
     is_silent = len(output) < 80 and not _STATUS_LINE.sub("", output).strip()
-    if not (code == "1" or (code is None and is_silent)):
+    if not (code == "1" or (code is None and is_silent)) or not _SEARCH.search(command):
         return False
     parts = [run for run in runs(command) if run.after != "$"]
     if not parts or not _SEARCH.match(parts[-1].line):

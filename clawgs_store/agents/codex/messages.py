@@ -193,4 +193,5 @@ def _has_image(message: Payload) -> bool:
 
 def _gist(text: str) -> str:
     """Return what the forms of a message share. Display data has its own spacing, and drops plans and citations."""
-    return "".join(text.partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0][:4000].split())[:1000]
+    start = text[:4000].partition("<oai-mem-citation>")[0].partition("<proposed_plan>")[0]
+    return trim(start).encode().translate(None, b" \t\r\n")[:1000].decode(errors="ignore")
