@@ -55,7 +55,7 @@ def printed(command: str, output: str) -> list[Made]:
     others = [
         git.directory if git else run.directory
         for run, git in parts
-        if not _SHOWS_TEXT.fullmatch(run.words[0]) and not (git and git.verb in _GIT_SHOWS_TEXT)
+        if run.line and not _SHOWS_TEXT.fullmatch(run.words[0]) and not (git and git.verb in _GIT_SHOWS_TEXT)
     ]
     if not makers and not (others and has_statistics):
         return []
@@ -95,6 +95,10 @@ def quiet(gits: Sequence[Git], command: str, output: str) -> list[Made]:
     return [commit for commit in (*made, last) if commit.subject]
 
 
+def shows_log(command: str) -> bool:
+    return "git " in command and (" log" in command or " show" in command)
+
+
 def logged(output: str) -> dict[str, str]:
     """Return the hashes in a log by their subjects, the newest for each."""
     return {subject.rstrip(): sha for sha, subject in reversed(_LOGGED.findall(output))}
@@ -107,7 +111,7 @@ def _subjects(makers: Sequence[Git], command: str) -> Iterator[tuple[Git, str]]:
         words = [part for word in git.arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
         message = next((value for word, value in pairwise(words) if _MESSAGE_OPTION.fullmatch(word)), None)
         if message is None:
-            message = next(from_input, "") if {"-", "-F-", "/dev/stdin"}.intersection(words) else ""
+            message = next(from_input, "") if {"-F", "-F-", "--file"}.intersection(words) else ""
         elif message.startswith("$"):
             heredoc = _HEREDOC_OPENING.search(message)
             message = heredoc[1] if heredoc else ""

@@ -326,9 +326,9 @@ class Reader(Generic[RecordT, StateT]):
         command, unnamed = call.command or "", self.state.unnamed_commits
         meaning = shell.meaning(command)
         made = commits.printed(command, output)
-        if not (made or meaning.git or meaning.opens_pull_request):
+        if not (made or unnamed or meaning.git or meaning.opens_pull_request):
             return
-        if not made and not call.has_commits and call.outcome in ("ok", "unknown"):
+        if meaning.git and not made and not call.has_commits and call.outcome in ("ok", "unknown"):
             made = commits.quiet(meaning.git, command, output)
         for sha, subject, written_directory, branch in made:
             commit = facts.Commit(call.number, sha, subject, self._directory(written_directory, call.directory))
@@ -339,7 +339,7 @@ class Reader(Generic[RecordT, StateT]):
             else:
                 remember(unnamed, subject, commit, MAX_UNNAMED_COMMITS)
         call.has_commits |= any(commit.sha for commit in made)
-        if unnamed and any(git.verb in ("log", "show") for git in meaning.git):
+        if unnamed and commits.shows_log(command):
             for subject, sha in commits.logged(output).items():
                 if named := unnamed.pop(subject, None):
                     self.facts.commits.append(msgspec.structs.replace(named, sha=sha))

@@ -31,6 +31,19 @@ _PROGRAM_START = re.compile(
 )
 _SHELL = re.compile(r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell)(?:\.exe)?(?: -[-\w]+)*? -(?:[a-z]*c[a-z]*|Command) ")
 _OPERATORS = frozenset(("&&", "||", "|", "|&", "&"))
+# These have an exit status of their own, and are listed as a program with no name.
+_OTHER_STATEMENTS = frozenset(
+    (
+        "variable_assignment",
+        "declaration_command",
+        "unset_command",
+        "test_command",
+        "negated_command",
+        "fi",
+        "done",
+        "esac",
+    )
+)
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 # Nothing inside these runs where it stands.
 _INERT = frozenset(("function_definition", "heredoc_body", "comment", "file_redirect"))
@@ -93,9 +106,9 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
     while pending:
         node, is_substituted = pending.pop()
         kind = node.type
-        if kind == "command":
+        if kind == "command" or kind in _OTHER_STATEMENTS:
             text = (node.text or b"").decode(errors="replace")
-            run = _run(_words(node) if _NEEDS_GRAMMAR.search(text) else text.split(), directory)
+            run = _run(_words(node, text) if kind == "command" else [], directory)
             if is_substituted:
                 run.before = run.after = "$"
             else:
@@ -105,7 +118,7 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
             if run.words[0] in ("cd", "pushd"):
                 directory = entered(directory, run.words[-1] if run.words[1:] else "~")
             yield run
-            if "$(" in text:
+            if "$(" in text or kind == "negated_command":
                 pending += [(child, True) for child in reversed(node.named_children)]
         elif kind in _OPERATORS:
             if last and not is_substituted:
@@ -119,7 +132,9 @@ def _runs_in(root: Node, directory: str | None) -> Iterator[Run]:
             pending += [(child, is_substituted) for child in reversed(node.children)]
 
 
-def _words(command: Node) -> list[str]:
+def _words(command: Node, text: str) -> list[str]:
+    if not _NEEDS_GRAMMAR.search(text):
+        return text.split()
     nodes = command.children_by_field_name("name") + command.children_by_field_name("argument")
     return [_unquoted((node.text or b"").decode(errors="replace")) for node in nodes]
 

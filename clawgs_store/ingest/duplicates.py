@@ -89,6 +89,13 @@ class Duplicates:
         first_id, _ = id_range(transcript_id)
         self.first_new[transcript_id] = first_id, first_id
 
+    def note_revised(self, transcript_id: int, entry_id: int) -> None:
+        """Note that the texts of a transcript's entries from this one on are about to change."""
+        _, last_id = id_range(transcript_id)
+        first_entry, first_response = self.first_new.get(transcript_id, (last_id, last_id))
+        self.first_new[transcript_id] = min(first_entry, entry_id), first_response
+        self._free_entries(entry_id, last_id)
+
     def note_new(self, transcript_id: int, rows: Rows) -> None:
         """Note the rows that were just added to a transcript."""
         first_id, last_id = id_range(transcript_id)
@@ -104,19 +111,23 @@ class Duplicates:
 
     def release(self, transcript_id: int) -> None:
         """Note that a transcript's rows are about to go or to change, so that their duplicates may come to count."""
-        self.freed_entries.update(
-            self._ids(
-                """SELECT id FROM entries WHERE duplicate = 1 AND (family, text_hash) IN (
-                    SELECT family, text_hash FROM entries WHERE id BETWEEN ? AND ? AND NOT duplicate
-                )""",
-                *id_range(transcript_id),
-            )
-        )
+        self._free_entries(*id_range(transcript_id))
         self.freed_responses.update(
             self._ids(
                 """SELECT copy.id FROM responses AS own CROSS JOIN responses AS copy
                 ON copy.key = own.key AND copy.duplicate = 1 WHERE own.id BETWEEN ? AND ? AND NOT own.duplicate""",
                 *id_range(transcript_id),
+            )
+        )
+
+    def _free_entries(self, first_id: int, last_id: int) -> None:
+        self.freed_entries.update(
+            self._ids(
+                """SELECT id FROM entries WHERE duplicate = 1 AND (family, text_hash) IN (
+                    SELECT family, text_hash FROM entries WHERE id BETWEEN ? AND ? AND NOT duplicate
+                )""",
+                first_id,
+                last_id,
             )
         )
 
@@ -192,14 +203,16 @@ class Duplicates:
 
     def _flag_entries(self, entry_ids: Iterable[int], covered: Container[int] = ()) -> list[sqlite3.Row]:
         """Apply the rule to entries that may be copies of each other. Return those whose flag changed."""
-        first_holders: dict[int, int] = {}
+        holders: dict[int, set[int]] = defaultdict(set)  # By text: the transcripts in which it counts.
         records, changed = set(), []
         for row in self.db.execute(_ENTRIES, (listed(entry_ids),)).fetchall():
             entry_id, transcript_id, text, uid, was_duplicate, is_marked = row
             # A marked copy may have been given new ids and times, so its text alone is compared.
-            is_held_elsewhere = first_holders.setdefault(text, transcript_id) != transcript_id
+            is_held_elsewhere = any(holder != transcript_id for holder in holders[text])
             is_duplicate = (text, uid) in records or (is_marked and is_held_elsewhere) or entry_id in covered
             records.add((text, uid))
+            if not is_duplicate:
+                holders[text].add(transcript_id)
             if is_duplicate != was_duplicate:
                 changed.append(row)
         self._toggle("entries", [row["id"] for row in changed])

@@ -17,8 +17,17 @@ SELECT session_id FROM sessions WHERE parent_session_id IN {LIST}
     AND parent_session_id NOT IN (SELECT session_id FROM transcripts WHERE session_id = sessions.parent_session_id)
 """
 _CONTINUATIONS = f"""
-SELECT continued_from, first_id FROM transcripts WHERE session_id IN {LIST} AND continued_from IS NOT NULL
-UNION SELECT continued_from, first_id FROM transcripts WHERE continued_from IN {LIST}
+WITH changed AS MATERIALIZED {LIST}
+SELECT continued_from, first_id FROM transcripts WHERE continued_from IN (
+    SELECT value FROM changed UNION SELECT continued_from FROM transcripts WHERE session_id IN changed
+)
+"""
+# A plan that was approved here still has the agent's mark of an error.
+_UNDO_APPROVALS = """
+UPDATE calls SET outcome = 'rejected' WHERE id IN (
+    SELECT calls.id FROM transcripts CROSS JOIN calls ON calls.id BETWEEN first_id AND last_id
+    WHERE session_id = ? AND calls.kind = 'question' AND outcome = 'ok' AND is_error
+)
 """
 # Of the plans in a session, the one that ended nearest to the start of the session that continues it.
 _APPROVE_PLAN = """
@@ -43,5 +52,7 @@ def nested_subagents(db: sqlite3.Connection, session_ids: Collection[str]) -> se
 
 def approve_plans(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
     """Mark the plans that a fresh session carries out. To start one, the agent records the plan as rejected."""
-    for continuation in db.execute(_CONTINUATIONS, [listed(session_ids)] * 2).fetchall():
-        db.execute(_APPROVE_PLAN, tuple(continuation))
+    continuations = [tuple(row) for row in db.execute(_CONTINUATIONS, [listed(session_ids)])]
+    # A plan that was read since may be nearer.
+    db.executemany(_UNDO_APPROVALS, {(session_id,) for session_id, _ in continuations})
+    db.executemany(_APPROVE_PLAN, continuations)

@@ -155,9 +155,14 @@ class Writer:
     def _add_to_transcript(self, file_id: int, file: File, named_session: str, rows: Rows, is_again: bool) -> int:
         db, about = self.db, rows.about
         held = transcripts.find(db, file_id, named_session)
-        if held and (rows.revised_texts or _changes_order(held, about)):
+        if held and _changes_order(held, about):
             self._release(held)
             self.duplicates.note_rows(held["id"])
+        elif held and rows.revised_texts:
+            # The result of each edit revises its call, so this must not take time with the whole transcript.
+            first_revised = held["first_id"] + min(text.id for text in rows.revised_texts)
+            self.duplicates.note_revised(held["id"], first_revised)
+            self._note_twins(first_revised, held["last_id"])
         transcript_id = transcripts.save(db, held, file_id, file, named_session, about)
         tables.insert(db, transcript_id, rows, is_again)
         self.names.update(rows.names)

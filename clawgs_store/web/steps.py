@@ -1,11 +1,10 @@
 """A session's events as the steps that a page shows: a call with its result, an edit with its diff."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from itertools import groupby
 from typing import NamedTuple
 
+from clawgs_store.agents.edits import finished_text
 from clawgs_store.reports.conversation import Conversation, Event
 from clawgs_store.reports.labels import kind_of
 from clawgs_store.reports.listing import Session
@@ -16,9 +15,8 @@ SAID_PREVIEW, EDIT_PREVIEW, FOLDED_PREVIEW, WHOLE = 6_000, 4_000, 1_000, 2_000_0
 # Diffs of up to this many lines start unfolded.
 SHORT_DIFF = 16
 SAID = ("prompt", "reply")
-# Comparing takes time with the square of the lines. A longer change is shown as all out, then all in.
-LONGEST_COMPARED = 200
 SIGNS = {"-": "removed", "+": "added", " ": "same"}
+_LONG_CONTEXT = re.compile(r"((?:\n .*+){3})(?:\n .*+){4,}((?:\n .*+){3})")
 
 
 class Line(NamedTuple):
@@ -36,15 +34,14 @@ class Step:
     is_whole: bool  # It was asked for by itself, so it is unfolded and worth highlighting.
     is_cut: bool
     diff: list[Line] = field(default_factory=list)
+    added: int = 0  # Lines, also where the diff is cut.
+    removed: int = 0
     other_files: int = 0  # That an edit changed, beside the one in its headline.
     subagent_id: str | None = None
 
     @property
     def is_open(self) -> bool:
         return self.is_whole or (0 < len(self.diff) <= SHORT_DIFF and self.event["outcome"] == "ok" and not self.is_cut)
-
-    def count(self, kind: str) -> int:
-        return sum(line.kind == kind for line in self.diff)
 
 
 def steps_of(conversation: Conversation, events: list[Event], whole: int | None = None) -> list[Step]:
@@ -77,6 +74,10 @@ def _step(conversation: Conversation, event: Event, result: Event | None, is_who
     is_edit = kind == "call" and event["call_kind"] == "edit"
     room = WHOLE if is_whole else SAID_PREVIEW if kind in SAID else EDIT_PREVIEW if is_edit else FOLDED_PREVIEW
     text, output = event["text"], result["text"] if result and result["speaker"] == "tool" else ""
+    if is_edit:
+        # A call with no result still quotes its old and new text whole.
+        text = _folded(finished_text(text, "") if event["outcome"] == "unknown" else text)
+    added, removed = (text.count("\n+"), text.count("\n-")) if is_edit else (0, 0)
     is_cut = max(len(text), len(output)) > room
     text, output = printable(text[:room]), printable(output[:room])
     step = Step(event, kind, text, output, _headline(event, text, conversation.session), is_whole, is_cut)
@@ -86,6 +87,7 @@ def _step(conversation: Conversation, event: Event, result: Event | None, is_who
         # The headline names the file, but only one of several.
         is_named = lines[0].kind == "note" and len(lines) > 1 and files <= 1
         step.diff = lines[1:] if is_named else lines
+        step.added, step.removed = added, removed
         step.other_files = max(0, files - 1)
     if kind == "call" and event["call_kind"] == "subagent":
         step.subagent_id = conversation.started_by(event, result)
@@ -102,18 +104,9 @@ def _headline(event: Event, text: str, session: Session) -> str:
 
 
 def diff_lines(text: str) -> list[Line]:
-    lines = [Line(SIGNS[line[0]], line[1:]) if line[:1] in SIGNS else Line("note", line) for line in text.split("\n")]
-    runs = groupby(lines, key=lambda line: line.kind in ("removed", "added"))
-    return [line for is_change, run in runs for line in (_narrowed(list(run)) if is_change else run)]
+    return [Line(SIGNS[line[0]], line[1:]) if line[:1] in SIGNS else Line("note", line) for line in text.split("\n")]
 
 
-def _narrowed(change: list[Line]) -> Iterator[Line]:
-    """Mark the lines that did not change, since an edit gives its old and new text whole."""
-    old, new = ([line.text for line in change if line.kind == kind] for kind in ("removed", "added"))
-    if not old or not new or len(change) > LONGEST_COMPARED:
-        yield from change
-        return
-    for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        yield from (Line("same" if step == "equal" else "removed", text) for text in old[old_start:old_end])
-        if step != "equal":
-            yield from (Line("added", text) for text in new[new_start:new_end])
+def _folded(edit: str) -> str:
+    """Shorten the long runs of unchanged lines, of which an overwrite holds all."""
+    return _LONG_CONTEXT.sub(r"\1\n@@\2", edit)

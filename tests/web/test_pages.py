@@ -13,7 +13,6 @@ from clawgs_store.reports.usage import GROUPINGS
 from clawgs_store.utils.text import project_names
 from clawgs_store.web import markup
 from clawgs_store.web.pages import home, session, usage
-from clawgs_store.web.steps import diff_lines
 from clawgs_store.web.visit import Importing, Visit
 from transcripts import Pi
 
@@ -198,12 +197,19 @@ def test_markdown_links_only_to_the_web_and_loads_nothing(source, wanted):
     assert markup.markdown(source) == f"<p>{wanted}</p>\n"
 
 
-def test_a_diff_marks_only_the_lines_that_changed():
-    lines = diff_lines("/a.py\n-one\n-two\n-three\n+one\n+2\n+three\n@@\n kept\n+new")
-    assert [f"{line.kind} {line.text}" for line in lines] == [
-        *("note /a.py", "same one", "removed two", "added 2", "same three"),
-        *("note @@", "same kept", "added new"),
-    ]
+def test_an_overwrite_shows_its_changes_and_counts_them_all(stored, shown):
+    content = "".join(f"line {number}\n" for number in range(2000))
+    hunk = {"oldStart": 1500, "oldLines": 2, "newStart": 1500, "newLines": 1, "lines": ["-gone", "-too", "+line 1499"]}
+    claude = Claude().user("Go").call("Write", {"file_path": "a.py", "content": content})
+    stored(
+        claude.result("Done", toolUseResult={"structuredPatch": [hunk]}).call(
+            "Write", {"file_path": "b.py", "content": content}
+        )
+    )
+    page = text_of(shown(session.session, claude.id))
+    assert "a.py +1 \N{MINUS SIGN}2" in page
+    assert "line 2 @@ line 1496 line 1497 line 1498 gone too line 1499" in page
+    assert "b.py +2000 \N{MINUS SIGN}0" in page
 
 
 def test_projects_of_one_name_are_told_apart():

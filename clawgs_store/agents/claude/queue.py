@@ -27,7 +27,7 @@ class Queue(Struct, omit_defaults=True):
         # Most rows do not say what left, and then it is the oldest.
         if text in self.waiting and text:
             self.waiting.remove(text)
-        elif self.waiting and not text:
+        elif self.waiting and not (text and self.waiting[0]):
             text = self.waiting.pop(0)
         self.was_dequeued |= row.operation == "dequeue"
         # After `dequeue` the text is a prompt of its own, and `popAll` gives it back to the editor.

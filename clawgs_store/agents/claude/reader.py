@@ -213,7 +213,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
         if not prompt.startswith(prompts.PLAN_OPENING):
             return
         if plan:
-            plan.outcome = "ok"
+            plan.outcome, plan.is_error = "ok", False
             self.facts.calls[plan.number] = plan
         elif (origin := prompts.planning_session(prompt)) != self.about.session_id:
             self.about.continued_from = self.about.continued_from or origin
