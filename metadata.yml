@@ -126,7 +126,8 @@ databases:
           web_searches: &searches The searches that the model's maker charges for. cost_usd includes them.
           service: &service >-
             What changed the price: fast, priority, flex or batch, and us for inference in the United States. With
-            "total only" the agent did not tell the kinds of token apart. Null for the standard service.
+            "total only" the agent did not tell the kinds of token apart, and a "running total"
+            stands for many responses. Null for the standard service.
 
       usage_totals:
         description: >-

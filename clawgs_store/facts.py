@@ -21,6 +21,9 @@ Phase = Literal["working", "tool", "question", "done"]
 # The lowest rank wins. An aside, or a prompt that says nothing such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
 
+# The `service` of a response that stands for many. It is priced as if each had a short context.
+RUNNING_TOTAL = "running total"
+
 
 class About(Struct, omit_defaults=True):
     """What a file says of a session as a whole. None leaves the stored value alone."""

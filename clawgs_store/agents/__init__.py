@@ -10,6 +10,7 @@ from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.copilot import Copilot
 from clawgs_store.agents.cursor import Cursor
 from clawgs_store.agents.gemini import Gemini
+from clawgs_store.agents.goose import Goose
 from clawgs_store.agents.kilo import Kilo
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
@@ -30,6 +31,7 @@ AGENTS: dict[str, Agent] = {
         Cline(),
         Roo(),
         Kilo(),
+        Goose(),
     ]
 }
 

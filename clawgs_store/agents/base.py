@@ -62,7 +62,10 @@ class Agent(ABC):
     # The files and folders of a root that are read, as paths or glob patterns, or '' for all of it.
     parts: tuple[str, ...]
     reader_class: str  # As `module:Class`.
+    side_reader_classes: tuple[tuple[str, str], ...] = ()  # For side files: a format, and the class that reads it.
     loose_format = "lines"  # That of a transcript which is known by its records alone, and not by its path.
+    # If so, a transcript's first line has a fixed length and is written over in place. Its reader ignores that line.
+    overwrites_first_line = False
     # With the names of its processes, it is seen live. The classes, as `module:Class`, add to that and give it hooks.
     process_names: tuple[str, ...] = ()
     live_class = "clawgs_store.agents.live:Live"
@@ -94,9 +97,14 @@ class Agent(ABC):
     def source(self, path: str) -> SourceFile | None:
         """Say what a path, relative to a root, is. Return None for a file that is left alone."""
 
+    def writer_of(self, path: str) -> str:
+        """Name the agent that wrote a file under one of its roots, given the full path. A fork may share a root."""
+        return self.name
+
     def reader(self, source: SourceFile) -> type[Reader[Any, Any]]:
         """Load the reader for a source that is not opaque."""
-        return load_reader(self.reader_class)
+        by_format = dict(self.side_reader_classes if source.role == "side" else ())
+        return load_reader(by_format.get(source.format, self.reader_class))
 
     def live(self) -> Live:
         """Load what it tells of its running sessions."""
@@ -160,6 +168,22 @@ def candidates_among(paths: Iterable[str], is_main: bool = True) -> Iterator[Can
     for path in paths:
         with suppress(OSError):
             yield Candidate(path, os.stat(path).st_mtime_ns, is_main)
+
+
+def candidates_naming(cwds: list[str], folder: str, patterns: Iterable[str], unless: str = "") -> Iterator[Candidate]:
+    """Find the files that match a pattern in a folder, and whose first `cwd` is one of these.
+
+    A record with the key `unless` is a subagent's.
+    """
+    from glob import iglob
+
+    from clawgs_store.agents.peek import first_records
+
+    for path in (os.path.join(folder, name) for pattern in patterns for name in iglob(pattern, root_dir=folder)):
+        with suppress(OSError):
+            header = next((record for record in first_records(path, 5) if "cwd" in record), {})
+            if header.get("cwd") in cwds:
+                yield from candidates_among([path], is_main=not header.get(unless))
 
 
 def load_reader(name: str) -> type[Reader[Any, Any]]:

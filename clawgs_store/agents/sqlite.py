@@ -1,9 +1,12 @@
 """Reading an agent's own SQLite file without disturbing the agent."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from clawgs_store.utils import jsonl
 
 
 class AgentDatabase:
@@ -32,6 +35,21 @@ class AgentDatabase:
 
 def table_names(db: sqlite3.Connection) -> set[str]:
     return {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def columns_among(db: sqlite3.Connection, table: str, wanted: Iterable[str]) -> list[str]:
+    """Return those of these columns that a table has."""
+    present = {row[0] for row in db.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+    return [column for column in wanted if column in present]
+
+
+def parsed(value: str | bytes | None) -> Any:
+    """Parse a column of JSON. One that is not is returned as text, so that it is still archived."""
+    data = value.encode() if isinstance(value, str) else value or b"null"
+    try:
+        return jsonl.load(data)
+    except jsonl.Malformed:
+        return data.decode(errors="replace")
 
 
 def unknown_schema(detail: str) -> OSError:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
+from clawgs_store.facts import RUNNING_TOTAL
 from clawgs_store.ingest.price_files import Entry
 from clawgs_store.utils.times import stamp
 
@@ -71,7 +72,7 @@ def look_up(name: str, shipped: Sequence[Entry] = (), own: Sequence[Entry] = ())
         rates = [row._replace(**{k: round(getattr(row, k) * factor, 9) for k in _TOKEN_RATES}) for row in rates]
     for entry in own:
         rates = _with_entry(rates, entry)
-    return Pricing(listed, rates, _by_service(factors)) if rates else Pricing(None, [], {})
+    return Pricing(listed, rates, _by_service(factors) | {RUNNING_TOTAL: 1.0}) if rates else Pricing(None, [], {})
 
 
 def _with_entry(rates: list[Rates], entry: Entry) -> list[Rates]:

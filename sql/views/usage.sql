@@ -14,7 +14,8 @@ SELECT
     p.web_search AS web_search_rate
 FROM responses
 LEFT JOIN service_factors AS f ON f.model = responses.model AND f.service = responses.service
-LEFT JOIN prices AS p ON p.model = f.model AND context BETWEEN p.min_context AND p.max_context
+LEFT JOIN prices AS p ON p.model = f.model
+    AND iif(f.service = 'running total', 0, context) BETWEEN p.min_context AND p.max_context
     AND coalesce(timestamp, '') >= p.starts_at AND coalesce(timestamp, '') < p.ends_at
     AND substr(coalesce(timestamp, ''), 12) >= p.daily_from AND substr(coalesce(timestamp, ''), 12) < p.daily_until
 WHERE NOT duplicate;
@@ -56,7 +57,8 @@ SELECT
     CAST(q.web_searches * p.web_search / 1e3 AS REAL) AS web_search_usd
 FROM usage_quarters AS q
 LEFT JOIN service_factors AS f ON f.model = q.model AND f.service = q.service
-LEFT JOIN prices AS p ON p.model = f.model AND q.min_context BETWEEN p.min_context AND p.max_context
+LEFT JOIN prices AS p ON p.model = f.model
+    AND iif(f.service = 'running total', 0, q.min_context) BETWEEN p.min_context AND p.max_context
     AND q.quarter >= p.starts_at AND q.quarter < p.ends_at
     AND substr(q.quarter, 12) >= p.daily_from AND substr(q.quarter, 12) < p.daily_until
 WHERE q.responses;
