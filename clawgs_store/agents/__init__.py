@@ -9,6 +9,7 @@ from clawgs_store.agents.cline import Cline, Roo
 from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.copilot import Copilot
 from clawgs_store.agents.cursor import Cursor
+from clawgs_store.agents.droid import Droid
 from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.goose import Goose
 from clawgs_store.agents.kilo import Kilo
@@ -32,6 +33,7 @@ AGENTS: dict[str, Agent] = {
         Roo(),
         Kilo(),
         Goose(),
+        Droid(),
     ]
 }
 
