@@ -13,6 +13,7 @@ from clawgs_store.agents.droid import Droid
 from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.goose import Goose
 from clawgs_store.agents.kilo import Kilo
+from clawgs_store.agents.omp import OhMyPi
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
 from clawgs_store.agents.vscode import VsCode
@@ -34,6 +35,7 @@ AGENTS: dict[str, Agent] = {
         Kilo(),
         Goose(),
         Droid(),
+        OhMyPi(),
     ]
 }
 

@@ -53,6 +53,16 @@ def replace(db: sqlite3.Connection, file_id: int, start: int, data: bytes) -> No
     _insert(db, file_id, compress(start, data))
 
 
+def overwrite_start(db: sqlite3.Connection, file_id: int, data: bytes) -> None:
+    """Put these bytes in the place of as many at a file's start. Only the chunks that hold them are written."""
+    start = 0
+    while start < len(data) and (held := _chunk_at(db, file_id, start)[1]):
+        new = data[start : start + len(held)]
+        db.execute("DELETE FROM chunks WHERE file_id = ? AND start = ?", (file_id, start))
+        _insert(db, file_id, compress(start, new + held[len(new) :]))
+        start += len(held)
+
+
 def _insert(db: sqlite3.Connection, file_id: int, chunks: list[Chunk]) -> None:
     db.executemany(
         "INSERT INTO chunks (file_id, start, size, data) VALUES (?, ?, ?, ?)", [(file_id, *chunk) for chunk in chunks]

@@ -4,8 +4,10 @@ import os
 import sqlite3
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
+from clawgs_store.agents import AGENTS
 from clawgs_store.agents.peek import unpacked
 from clawgs_store.archive import chunks, cursors, forgotten
 from clawgs_store.archive.cursors import Stamp
@@ -22,6 +24,8 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
     """Yield what the file has gained. If it no longer starts with what we hold, all of it is a new version."""
     file = file_for(job)
     with open(job.full_path, "rb") as raw:
+        if AGENTS[job.agent].overwrites_first_line:
+            _take_first_line(db, job, raw)
         with db.reading():
             held = cursors.current(db, job.root_id, file.name)
             # Taken after the cursor, so that a file is never shorter than what another process has read of it.
@@ -39,6 +43,18 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
         elif file.session_id:  # A shared file's original would keep what is blanked in its text.
             change.original = raw
         yield change
+
+
+def _take_first_line(db: Store, job: Job, raw: BinaryIO) -> None:
+    """If only the first line of what we hold was written over, do the same to our copy, which stays one version."""
+    line, held = raw.readline(SPOT_CHECK), cursors.current(db, job.root_id, job.source.name)
+    with suppress(DamagedArchive):  # The comparison that follows reports it.
+        ours = chunks.read(db, held["id"], 0, len(line)) if held and job.source.role == "transcript" else b""
+        is_replaced = ours != line and ours.find(b"\n") == line.find(b"\n") > 0
+        if held and is_replaced and held["size"] > len(line) and chunks.begins(raw, db, held["id"], len(line)):
+            with db.writing():
+                chunks.overwrite_start(db, held["id"], line)
+    raw.seek(0)
 
 
 def text_of(raw: BinaryIO, file_format: str, path: str) -> BinaryIO:

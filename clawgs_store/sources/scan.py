@@ -48,7 +48,8 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
         writers = {path: known[path].agent for path in changed if path in known}
         files = selection.identify_loose(db, root_id, source, changed, writers, problems, skipped)
     else:
-        files = {path: (source.agent, file) for path in changed if (file := AGENTS[source.agent].source(path))}
+        writers = {path: AGENTS[source.agent].writer_of(f"{source.root}/{path}") for path in changed}
+        files = {path: (name, file) for path, name in writers.items() if (file := AGENTS[name].source(path))}
     jobs = _merge_databases([Job(root_id, source.root, path, *files[path], stamp=changed[path]) for path in files])
     on_disk.update(job.path for job in jobs)
     jobs = [_with_size(job, known) for job in jobs if _is_wanted(db, job, known)]

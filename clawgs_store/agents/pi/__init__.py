@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from clawgs_store.agents import omp
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, made_up_session_id, root_from
 from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
 from clawgs_store.agents.reads import ReadTool
@@ -40,6 +41,10 @@ class Pi(Agent):
 
     def is_in_use(self, root: str) -> bool:
         return root.endswith(f"/{OWN_SESSIONS}") and os.path.isdir(root.removesuffix(OWN_SESSIONS))
+
+    def writer_of(self, path: str) -> str:
+        # oh-my-pi obeys Pi's variables too.
+        return omp.OhMyPi.name if omp.wrote(path) else self.name
 
     def source(self, path: str) -> SourceFile | None:
         return SourceFile(path, id_in_name(path) or made_up_session_id(path)) if path.endswith(".jsonl") else None
