@@ -14,6 +14,7 @@ from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.goose import Goose
 from clawgs_store.agents.kilo import Kilo
 from clawgs_store.agents.omp import OhMyPi
+from clawgs_store.agents.openclaw import OpenClaw
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
 from clawgs_store.agents.vscode import VsCode
@@ -36,6 +37,7 @@ AGENTS: dict[str, Agent] = {
         Goose(),
         Droid(),
         OhMyPi(),
+        OpenClaw(),
     ]
 }
 
