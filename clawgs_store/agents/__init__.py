@@ -5,6 +5,7 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent
 from clawgs_store.agents.claude import Claude
+from clawgs_store.agents.claude_desktop import ClaudeDesktop
 from clawgs_store.agents.cline import Cline, Roo
 from clawgs_store.agents.codex import Codex
 from clawgs_store.agents.copilot import Copilot
@@ -38,6 +39,7 @@ AGENTS: dict[str, Agent] = {
         Droid(),
         OhMyPi(),
         OpenClaw(),
+        ClaudeDesktop(),
     ]
 }
 

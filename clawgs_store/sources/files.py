@@ -66,7 +66,8 @@ def expanded(root: str, parts: Iterable[str]) -> list[str]:
             found.append(part)
         elif os.access(os.path.join(root, folder, ""), os.R_OK | os.X_OK):
             names = [name for name in os.listdir(os.path.join(root, folder)) if fnmatchcase(name, pattern)]
-            found += [os.path.join(folder, name) + slash + rest for name in names]
+            for match in (os.path.join(folder, name) for name in names):
+                found += [f"{match}/{inner}" for inner in expanded(f"{root}/{match}", [rest])] if slash else [match]
     return found
 
 
