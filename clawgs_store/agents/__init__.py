@@ -18,6 +18,7 @@ from clawgs_store.agents.omp import OhMyPi
 from clawgs_store.agents.openclaw import OpenClaw
 from clawgs_store.agents.opencode import OpenCode
 from clawgs_store.agents.pi import Pi
+from clawgs_store.agents.qwen import Qwen
 from clawgs_store.agents.vscode import VsCode
 
 # To add an agent, add it here. Of two that recognize one record, the earlier wins.
@@ -35,6 +36,7 @@ AGENTS: dict[str, Agent] = {
         Cline(),
         Roo(),
         Kilo(),
+        Qwen(),
         Goose(),
         Droid(),
         OhMyPi(),

@@ -44,8 +44,8 @@ UNION SELECT (SELECT family FROM relatives WHERE session_id = :forked_from)
 UNION SELECT (SELECT family FROM relatives WHERE forked_from = :forked_from)
 UNION SELECT (SELECT family FROM relatives WHERE forked_from = :session_id)
 UNION SELECT (
-    SELECT family FROM responses AS other CROSS JOIN relatives ON relatives.id = other.transcript_id
-    WHERE other.key = own.key AND other.transcript_id != :id
+    SELECT family FROM responses AS other CROSS JOIN transcripts AS t ON t.id = other.transcript_id
+    WHERE other.key = own.key AND other.transcript_id != :id AND t.fallback IS NULL
 )
 FROM responses AS own WHERE own.id BETWEEN :first_response AND :last_id
 """
