@@ -14,6 +14,7 @@ from clawgs_store.agents.droid import Droid
 from clawgs_store.agents.gemini import Gemini
 from clawgs_store.agents.goose import Goose
 from clawgs_store.agents.kilo import Kilo
+from clawgs_store.agents.kimi import Kimi
 from clawgs_store.agents.omp import OhMyPi
 from clawgs_store.agents.openclaw import OpenClaw
 from clawgs_store.agents.opencode import OpenCode
@@ -39,6 +40,7 @@ AGENTS: dict[str, Agent] = {
         Qwen(),
         Goose(),
         Droid(),
+        Kimi(),
         OhMyPi(),
         OpenClaw(),
         ClaudeDesktop(),
