@@ -19,7 +19,7 @@ from clawgs_store.errors import BadValue
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.reports import activity, listing, notes, session_ids, usage, user_sql
+from clawgs_store.reports import activity, limits, listing, notes, session_ids, usage, user_sql, waste
 from clawgs_store.reports.conversation import Conversation, Event, View, session_of
 from clawgs_store.reports.functions import source_record
 from clawgs_store.reports.listing import EVENT_TYPES, Filters
@@ -269,14 +269,34 @@ class History:
         """Get the shortest start of an id that names its session."""
         return session_ids.short_id(self.db, session_id)
 
-    def usage(self, *, timezone: str | None = None, by_day: bool = True, **narrowing: Unpack[Narrowing]) -> usage.Usage:
-        """Read tokens and costs, to be grouped with `.by("model")`. It is faster without `by_day`."""
+    def usage(
+        self, *, timezone: str | None = None, by_day: bool = True, by_hour: bool = False, **narrowing: Unpack[Narrowing]
+    ) -> usage.Usage:
+        """Read tokens and costs, to be grouped with `.by("model")`.
+
+        It is faster without `by_day`. Grouping by hour or block needs `by_hour`.
+        """
         with self.db.reading():
             zone = zone_named(timezone)
             filters = self.filters(zone, **narrowing)
-            report = usage.read_usage(self.db, filters, zone, by_day=by_day)
+            report = usage.read_usage(self.db, filters, zone, by_day=by_day, by_hour=by_hour)
             report.notes += notes.about(self.db, filters, not report.parts)
             return report
+
+    def limits(self, *, timezone: str | None = None, **narrowing: Unpack[Narrowing]) -> limits.Limits:
+        """List each period of the limits that agents recorded, with how much was used and when it was hit."""
+        with self.db.reading():
+            filters = self.filters(zone_named(timezone), **narrowing)
+            rows = limits.read_limits(self.db, filters)
+            return limits.Limits(rows, ([] if rows else [limits.NONE_FOUND]) + notes.about(self.db, filters, not rows))
+
+    def waste(self, *, timezone: str | None = None, **narrowing: Unpack[Narrowing]) -> waste.Waste:
+        """Find what lost caches, huge tool outputs and repeated failures cost, turn by turn."""
+        with self.db.reading():
+            filters = self.filters(zone_named(timezone), **narrowing)
+            found = waste.read_waste(self.db, filters)
+            found.notes += notes.about(self.db, filters, not found.spent["responses"])
+            return found
 
     def report(self, *, limit: int | None = None, **narrowing: Unpack[Narrowing]) -> Report:
         """Say what was asked and what came of it, by repository. Only the `limit` longest items are given in full."""

@@ -3,12 +3,17 @@
 import json
 import sqlite3
 from collections import defaultdict
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cache, partial
 from operator import add, attrgetter
 from typing import Any, NamedTuple
 
+from clawgs_store.errors import BadValue
+from clawgs_store.reports import blocks
 from clawgs_store.reports.listing import Filters, conditions, heads
+from clawgs_store.utils.text import compact, cost
+from clawgs_store.utils.times import stamp
 
 Row = dict[str, Any]
 
@@ -25,19 +30,25 @@ DOLLARS = ("input_usd", "cache_read_usd", "cache_write_usd", "output_usd", "web_
 KINDS = ("input", "cache_read", "cache_write", "output")
 UNNAMED = "(unnamed)"
 PERIODS = ("day", "week", "month")
+SHORT_PERIODS = ("hour", "block")
 # The columns that name a row of each grouping.
 GROUPINGS = {
+    "hour": ("hour",),
+    "block": ("block", "agent"),
     **{period: (period,) for period in PERIODS},
     "model": ("model",),
     "project": ("project",),
+    "repository": ("repository",),
     "branch": ("project", "git_branch"),
     "agent": ("agent",),
+    "host": ("host",),
     "session": ("session_id", "agent", "project", "title"),
 }
 
 _COLUMNS = f"""transcript_id, quarter, model, git_branch, iif(output_usd IS NULL, service, NULL), {", ".join(COUNTS)},
     {", ".join(f"coalesce({name}, 0)" for name in DOLLARS)}"""
 # The quarters that `since` and `until` fall in, and those with two prices, are read response by response.
+# The test of `max_context` rules out most quarters before their price is looked up.
 # A response with no time is in the quarter '', which only a report with neither limit includes.
 _REPORT = f"""
 SELECT {_COLUMNS} FROM quarter_costs
@@ -45,23 +56,43 @@ WHERE {{chosen}} AND quarter BETWEEN ? AND ? AND NOT (is_mixed OR quarter IN (?,
 UNION ALL
 SELECT {_COLUMNS} FROM quarter_responses
 WHERE {{chosen}} AND quarter BETWEEN ? AND ? AND (is_mixed OR quarter IN (?, ?))
+    AND (max_context > (SELECT min(max_context) FROM prices) OR quarter IN (?, ?))
     AND coalesce(timestamp, '') >= ? AND coalesce(timestamp, '') < ?"""
 _CHOSEN = "transcript_id IN (SELECT t.id FROM sessions AS s CROSS JOIN transcripts AS t USING (session_id) WHERE {})"
+_OWNERS = """SELECT value, s.agent, s.project, coalesce(s.repository, s.project), s.host, s.title
+FROM json_each(?) LEFT JOIN sessions AS s ON s.session_id = value"""
+# Only for a session that began earlier.
+_FIRST_EVENT = """
+SELECT (
+    SELECT id FROM entries WHERE id BETWEEN t.first_id AND t.last_id AND timestamp >= :since AND NOT duplicate LIMIT 1
+)
+FROM sessions AS s CROSS JOIN transcripts AS t USING (session_id)
+WHERE session_id = :id AND s.started_at < :since AND t.last_activity_at >= :since ORDER BY t.file_key
+"""
 _ALL = slice(None)
 _NOTHING = (0,) * len(COUNTS + DOLLARS)
+_NO_PERIODS = (None,) * 5
 _FIRST_TIME, _LAST_TIME = "0001-01-01T00:00:00.000Z", "9999-12-31T23:59:59.999Z"
 
 
 class Part(NamedTuple):
-    """What a transcript used of one model, on one branch, on one day. A subagent's part is in its parent's name."""
+    """What a transcript used of one model, on one branch, on one day or within one hour.
+
+    A subagent's part is in its parent's name.
+    """
 
     session_id: str
     agent: str | None
     project: str | None
+    repository: str | None  # The project, where no remote is known.
+    host: str | None
     title: str | None
     day: str | None
     week: str | None  # Its Monday.
     month: str | None
+    start: str | None  # These three are stored times.
+    hour: str | None
+    block: str | None
     model: str | None
     git_branch: str | None
     unpriced: str | None  # What has no price, if anything: the model, with its service if that is not standard.
@@ -75,26 +106,33 @@ class Usage:
     Dollars leave out the unpriced models, and are None if nothing in the row has a price.
     """
 
-    def __init__(self, parts: list[Part]) -> None:
-        self.parts = parts
-        self.notes: list[str] = []
-        if unpriced := ", ".join(sorted({part.unpriced for part in parts if part.unpriced})):
-            self.notes.append(f"No price is known for {unpriced}. Those tokens are counted, but no cost includes them.")
+    def __init__(self, parts: list[Part], has_hours: bool = False) -> None:
+        self.parts, self.has_hours = parts, has_hours
+        self.notes = unpriced_notes({part.unpriced for part in parts if part.unpriced})
 
     def total(self) -> Row:
         return _summed(self.parts, [])
+
+    def only(self, **columns: str | None) -> "Usage":
+        """Keep what one row of a grouping sums, as in `only(model="gpt-5")`."""
+        parts = self.parts
+        for name, value in columns.items():
+            parts = [part for part in parts if getattr(part, name) == value]
+        return Usage(parts, self.has_hours)
 
     def by(self, *groupings: str, shown: slice = _ALL) -> list[Row]:
         """Sum into rows: in the order of time if the first grouping is a period, else the most expensive first.
 
         Only those that are `shown` are summed, which matters with thousands of sessions.
         """
+        if not self.has_hours and set(groupings) & set(SHORT_PERIODS):
+            raise BadValue("to group by hour or block, read the usage with by_hour=True.")
         names = [name for grouping in groupings for name in GROUPINGS[grouping]]
         key_of, groups = attrgetter(*names), defaultdict(list)
         for part in self.parts:
             groups[key_of(part)].append(part)
         ordered = sorted(groups.values(), key=_most_expensive_first)
-        if groupings[0] in PERIODS:
+        if groupings[0] in PERIODS + SHORT_PERIODS:
             ordered.sort(key=lambda parts: getattr(parts[0], names[0]) or "")
         return [_summed(parts, names) for parts in ordered[shown]]
 
@@ -103,31 +141,58 @@ class Usage:
 
 
 def read_usage(
-    db: sqlite3.Connection, filters: Filters | None = None, zone: tzinfo | None = None, *, by_day: bool = True
+    db: sqlite3.Connection,
+    filters: Filters | None = None,
+    zone: tzinfo | None = None,
+    *,
+    by_day: bool = True,
+    by_hour: bool = False,
 ) -> Usage:
     """Read the usage that passes the filters. `since` and `until` apply to each response.
 
-    Days are those of `zone`, or else local. A report not grouped by a period is faster without `by_day`.
+    Days and hours are those of `zone`, or else local. A report not grouped by a period is faster without `by_day`, and
+    one by hour or block needs `by_hour`.
     """
     filters = filters or Filters()
-    day_of = cache(partial(_day_in, zone))
+    periods_of = cache(partial(_periods, zone, by_hour))
     cursor = db.cursor()
     cursor.row_factory = None  # Tuples are faster to make and to slice.
     # The rows are summed here, since SQL knows no zones and its GROUP BY would sort them all.
     sums: dict[tuple[Any, ...], tuple[Any, ...]] = {}
     for row in cursor.execute(*statement(db, filters)):
         figures = row[5:]
-        key = row[0], day_of(row[1]) if by_day else None, row[2], row[3], row[4]
+        key = row[0], periods_of(row[1]) if by_day or by_hour else _NO_PERIODS, row[2], row[3], row[4]
         sums[key] = tuple(map(add, sums[key], figures)) if key in sums else figures
     owners = _owners(db, {key[0] for key in sums}, filters.session_id)
-    return Usage(
-        [
-            Part._make(
-                (*owners[transcript], *_periods(day), model or None, branch or None, _unpriced(model, service), figures)
-            )
-            for (transcript, day, model, branch, service), figures in sums.items()
-        ]
-    )
+    starts, parts = blocks.starts(db) if by_hour else {}, []
+    for (transcript, periods, model, branch, service), figures in sums.items():
+        owner, start = owners[transcript], periods[3]
+        block = start and starts.get((owner[1], start[: blocks.HOUR]))
+        what = block, model or None, branch or None, _unpriced(model, service), figures
+        parts.append(Part._make(owner + periods + what))
+    return Usage(parts, by_hour)
+
+
+def read_cost(db: sqlite3.Connection, filters: Filters) -> Row:
+    """Sum only `responses`, `cost_usd` and `unpriced_models`, in half the time of a whole report."""
+    sql, values = statement(db, filters)
+    query = f"""WITH parts (transcript, quarter, model, branch, unpriced, {", ".join(COUNTS + DOLLARS)}) AS ({sql})
+        SELECT total(responses), total({" + ".join(DOLLARS)}), max(unpriced IS NULL),
+            json_group_array(DISTINCT json_array(model, unpriced) || '') FILTER (WHERE unpriced IS NOT NULL)
+        FROM parts"""
+    responses, usd, is_priced, unpriced = db.execute(query, values).fetchone()
+    names = sorted(filter(None, (_unpriced(*json.loads(pair)) for pair in json.loads(unpriced))))
+    return {"responses": int(responses), "cost_usd": usd if is_priced else None, "unpriced_models": names}
+
+
+def unpriced_notes(names: Iterable[str]) -> list[str]:
+    listed = ", ".join(sorted(names))
+    return [f"No price is known for {listed}. Those tokens are counted, but no cost includes them."] if listed else []
+
+
+def first_event_since(db: sqlite3.Connection, session_id: str, since: str) -> int | None:
+    """Find where a session that began earlier goes on after a time."""
+    return next((row[0] for row in db.execute(_FIRST_EVENT, {"id": session_id, "since": since}) if row[0]), None)
 
 
 def _unpriced(model: str, service: str | None) -> str | None:
@@ -139,37 +204,43 @@ def _owners(db: sqlite3.Connection, transcripts: set[int], only: str | None) -> 
     listed = "SELECT id, session_id FROM transcripts WHERE id IN (SELECT value FROM json_each(?))"
     head_of = {} if only else heads(db)
     names = {id: only or head_of.get(own, own) for id, own in db.execute(listed, [json.dumps(sorted(transcripts))])}
-    rows = db.execute(
-        "SELECT value, s.agent, s.project, s.title FROM json_each(?) LEFT JOIN sessions AS s ON s.session_id = value",
-        [json.dumps(sorted(set(names.values())))],
-    )
+    rows = db.execute(_OWNERS, [json.dumps(sorted(set(names.values())))])
     sessions = {row[0]: row[:] for row in rows}
     return {id: sessions[name] for id, name in names.items()}
 
 
+def chosen_transcripts(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
+    """Build SQL that is true of the `transcript_id` of each session that passes the filters, times aside."""
+    where, values = conditions(db, filters._replace(since=None, until=None))
+    return _CHOSEN.format(where) if values else "1", values
+
+
 def statement(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
     """Build the SQL of a report, and its parameters."""
-    where, values = conditions(db, filters._replace(since=None, until=None))
+    chosen, values = chosen_transcripts(db, filters)
     span = [filters.since or (_FIRST_TIME if filters.until else ""), filters.until or _LAST_TIME]
     edges = [f"{moment[:14]}{int(moment[14:16]) // 15 * 15:02}:00.000Z" if moment else "" for moment in span]
-    sql = _REPORT.format(chosen=_CHOSEN.format(where) if values else "1")
-    return sql, [*values, *edges, *edges] * 2 + span
+    sql = _REPORT.format(chosen=chosen)
+    return sql, [*values, *edges, *edges] * 2 + edges + span
 
 
-def _day_in(zone: tzinfo | None, moment: str) -> str | None:
+def _periods(zone: tzinfo | None, by_hour: bool, quarter: str) -> tuple[str | None, ...]:
+    """Return a quarter's day, week and month, and with `by_hour` its `start` and hour."""
     try:
-        return datetime.fromisoformat(moment).astimezone(zone).date().isoformat()
+        moment = datetime.fromisoformat(quarter).astimezone(zone)
+        hour = stamp(moment.replace(minute=0)) if by_hour else None
     except (OverflowError, ValueError):
         # No time, or one at an end of the calendar that this zone lacks.
-        return None
+        return _NO_PERIODS
+    # Only a block under way needs its quarters apart, for its pace. An hour here may span two of UTC, and two blocks.
+    if hour and datetime.now(UTC) - moment > blocks.LENGTH:
+        quarter = max(hour, f"{quarter[: blocks.HOUR]}:00:00.000Z")
+    return *_long_periods(moment.date()), hour and quarter, hour
 
 
 @cache
-def _periods(day: str | None) -> tuple[str | None, ...]:
-    if not day:
-        return None, None, None
-    moment = date.fromisoformat(day)
-    return day, (moment - timedelta(days=moment.weekday())).isoformat(), day[:7]
+def _long_periods(day: date) -> tuple[str, ...]:
+    return day.isoformat(), (day - timedelta(days=day.weekday())).isoformat(), day.isoformat()[:7]
 
 
 def _most_expensive_first(parts: list[Part]) -> tuple[int, int]:
@@ -192,4 +263,16 @@ def _summed(parts: list[Part], names: list[str]) -> Row:
         # To nine places, in a third of the time that `round(usd, 9)` takes.
         row[name] = round(usd * 1e9) / 1e9 if is_priced else None
     row.update(sessions=len({part.session_id for part in parts}), models=models, unpriced_models=unpriced)
+    if "block" in names:
+        tokens = sum(row[f"{kind}_tokens"] for kind in KINDS)
+        row |= blocks.outlook(row["block"], min(part.start or "" for part in parts), tokens, row["cost_usd"])
     return row
+
+
+def pace_in_words(block: Row) -> str:
+    """Say how fast a block that is under way is going."""
+    tokens = f"{compact(block['tokens_per_minute'])} tokens a minute"
+    if block["usd_per_hour"] is None:
+        return tokens
+    hourly, projected = (cost(block | {"cost_usd": block[name]}) for name in ("usd_per_hour", "projected_usd"))
+    return f"{tokens} and {hourly} an hour, which would come to {projected}"

@@ -121,16 +121,16 @@ def zone_named(name: str | None) -> tzinfo | None:
         raise BadValue(f"{name!r} is not a time zone. Try a name such as Europe/Paris or UTC.") from None
 
 
-def local(timestamp: str) -> datetime:
+def local(timestamp: str, zone: tzinfo | None = None) -> datetime:
     """Put a stored time in the person's zone."""
     moment = datetime.fromisoformat(timestamp)
     try:
-        return moment.astimezone()
+        return moment.astimezone(zone)
     except (OverflowError, ValueError):
         # The first and the last day of the calendar do not exist in every zone.
         return moment
 
 
-def local_time(timestamp: str | None) -> str:
+def local_time(timestamp: str | None, zone: tzinfo | None = None) -> str:
     """Word a stored time as `2026-03-01 09:30`, in the person's zone."""
-    return local(timestamp).isoformat(" ")[:16] if timestamp else ""
+    return local(timestamp, zone).isoformat(" ")[:16] if timestamp else ""

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from clawgs_store.reports.usage import KINDS, Row, Usage
 
 KIND_NAMES = dict(zip(KINDS, ("Input", "Cache reads", "Cache writes", "Output"), strict=True))
-STACKS = ("kind", "model", "project", "agent")
+SEARCHES = "Web searches"
+STACKS = ("kind", "model", "project", "repository", "agent")
 MOST_BARS = 100
+TICKS = 5
 # As many as there are colours. The smaller ones share the last.
 MOST_SERIES, OTHERS = 6, "Others"
 
@@ -19,6 +21,9 @@ class Bar(NamedTuple):
     first: date
     last: date
     values: list[float]  # One for each series.
+    unpriced: bool  # It had usage that its dollars leave out.
+    name: str
+    tick: str | None
 
 
 class Chart(NamedTuple):
@@ -27,6 +32,7 @@ class Chart(NamedTuple):
     series: dict[str, float]  # Each name, and its total.
     bars: list[Bar]
     top: float  # Of the axis.
+    unpriced: dict[str, int]  # The tokens of each model that the dollars leave out.
 
 
 def chart(usage: Usage, stack: str, project_names: dict[str, str]) -> Chart | None:
@@ -43,8 +49,34 @@ def chart(usage: Usage, stack: str, project_names: dict[str, str]) -> Chart | No
     values: defaultdict[date, list[float]] = defaultdict(lambda: [0.0] * len(series))
     for first, name, value in cells:
         values[first][place.get(name, -1)] += value
-    bars = [Bar(first, last, values[first]) for first, last in _periods(period, min(values), max(values))]
-    return Chart(period, is_dollars, series, bars, _round_up(max(sum(bar.values) for bar in bars)))
+    unpriced, unpriced_starts = _unpriced(usage, period) if is_dollars else ({}, set())
+    periods = _periods(period, _period_with(period, min(days))[0], max(days))
+    ticks = _ticks(period, [first for first, _ in periods])
+    bars = [
+        Bar(first, last, values[first], first in unpriced_starts, _name(period, first, True), ticks.get(first))
+        for first, last in periods
+    ]
+    return Chart(period, is_dollars, series, bars, _round_up(max(sum(bar.values) for bar in bars)), unpriced)
+
+
+def _unpriced(usage: Usage, period: str) -> tuple[dict[str, int], set[date]]:
+    """Return the tokens of each model with no price, and the first day of each period that has any."""
+    parts = [part for part in usage.parts if part.unpriced and part.day]
+    rows = [Usage(parts).only(unpriced=name).total() for name in sorted({part.unpriced or "" for part in parts})]
+    tokens = {row["unpriced_models"][0]: sum(row[f"{kind}_tokens"] for kind in KINDS) for row in rows}
+    return tokens, {days_of(period, name)[0] for name in {getattr(part, period) for part in parts}}
+
+
+def _name(period: str, first: date, with_year: bool) -> str:
+    day = "" if period == "month" else f"{first.day} "
+    return f"{day}{first:%b}" + (f" {first.year}" if with_year or period == "month" else "")
+
+
+def _ticks(period: str, firsts: list[date]) -> dict[date, str]:
+    """Name a few of the bars. The first of each year has its year."""
+    every = math.ceil(len(firsts) / TICKS)
+    named = firsts[every // 2 :: every]
+    return {day: _name(period, day, not index or day.year != named[index - 1].year) for index, day in enumerate(named)}
 
 
 def days_of(period: str, name: str) -> tuple[date, date]:
@@ -71,6 +103,8 @@ def _cells(row: Row, period: str, stack: str, is_dollars: bool, names: dict[str,
     first, unit = days_of(period, row[period])[0], "usd" if is_dollars else "tokens"
     label = None if stack == "kind" else names.get(row[stack], row[stack]) or "Unknown"
     figures = {name: row[f"{kind}_{unit}"] for kind, name in KIND_NAMES.items()}
+    if is_dollars and row["web_search_usd"]:
+        figures[SEARCHES] = row["web_search_usd"]
     return [(first, label or name, value) for name, value in figures.items() if value is not None]
 
 

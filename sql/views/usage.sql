@@ -68,7 +68,8 @@ CREATE VIEW quarter_responses AS
 SELECT
     q.transcript_id, q.quarter, q.model, q.service, q.git_branch, CAST(1 AS INTEGER) AS responses,
     r.input_tokens, r.cache_read_tokens, r.cache_write_tokens, r.cache_write_1h_tokens, r.output_tokens, r.web_searches,
-    r.input_usd, r.cache_read_usd, r.cache_write_usd, r.output_usd, r.web_search_usd, q.is_mixed, r.timestamp
+    r.input_usd, r.cache_read_usd, r.cache_write_usd, r.output_usd, r.web_search_usd, q.is_mixed, r.timestamp,
+    q.max_context
 FROM quarter_costs AS q
 CROSS JOIN response_costs AS r ON r.id BETWEEN q.first_id AND q.last_id
     -- The + stops SQLite from building an index over all responses.

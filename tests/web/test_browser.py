@@ -147,7 +147,7 @@ def test_an_agent_that_needs_input_comes_first_and_counts_in_the_title(page, sit
 
 def test_a_days_bar_opens_its_sessions(page):
     page.goto("/usage?until=2026-03-31")
-    page.get_by_role("link", name=re.compile(r"^4 Mar: \$")).press("Enter")
+    page.get_by_role("link", name=re.compile(r"^4 Mar 2026: \$")).press("Enter")
     expect(page.locator(".spending tbody a")).to_have_text(["Prompt 0."])
 
 

@@ -1,0 +1,189 @@
+"""What lost caches, huge tool outputs and repeated failures cost.
+
+Each query starts from a partial index whose condition it repeats, so none scans every response.
+"""
+
+import json
+import sqlite3
+from typing import Any, NamedTuple
+
+from clawgs_store.reports.listing import Filters
+from clawgs_store.reports.usage import UNNAMED, chosen_transcripts, read_cost, unpriced_notes
+from clawgs_store.utils.event_ids import ID_BITS
+from clawgs_store.utils.text import money, require_among
+
+Row = dict[str, Any]
+
+
+class Kind(NamedTuple):
+    title: str
+    rule: str
+    advice: str
+
+
+KINDS = {
+    "lost_cache": Kind(
+        "Lost caches",
+        "A response paid again for over half of the context before it, and for over 10,000 tokens. "
+        "The cost is what they took beyond the rate for reading the cache.",
+        "After a long pause or to change models, start a fresh session, or compact before you leave.",
+    ),
+    "huge_output": Kind(
+        "Huge tool outputs",
+        "A tool's output had 20,000 characters and added 5,000 tokens or more to the context. "
+        "The cost is sending them once, and reading them with each later response until a compaction.",
+        "Have such commands print less, and read large files in parts or in a subagent.",
+    ),
+    "repeated_failure": Kind(
+        "Repeated failures",
+        "A command failed again, with no edit, prompt or success of its own in between. "
+        "The cost is the response that read the failure.",
+        "Put the command that works in the project's instructions.",
+    ),
+}
+AFTER_A_PAUSE = "after a pause"
+_ALL = slice(None)
+
+# What a token of `r` cost on average if it was not read from the cache.
+_UNCACHED_RATE = """((
+    r.input_tokens * r.input_rate + (r.cache_write_tokens - r.long_writes) * r.cache_write_rate
+    + r.long_writes * r.long_write_rate
+) / max(r.input_tokens + r.cache_write_tokens, 1))"""
+_FIRST_ID, _LAST_ID = f"(e.transcript_id << {ID_BITS})", f"((e.transcript_id + 1 << {ID_BITS}) - 1)"
+# The response that first read the entry `e`.
+_NEXT_RESPONSE = f"SELECT id FROM responses WHERE entry_id > e.id AND entry_id <= {_LAST_ID} ORDER BY entry_id LIMIT 1"
+_IS_CHOSEN = "e.timestamp >= ? AND e.timestamp < ? AND NOT e.duplicate AND e.{chosen}"
+
+# Each gives the fields of a `Finding`.
+_QUERIES = {
+    # A response with no event, such as an advisor's, is no part of the conversation. A context that shrank by a tenth
+    # was compacted or rewound.
+    "lost_cache": f"""
+SELECT e.transcript_id, e.entry_id, e.timestamp, e.model, min(e.context, last.context) - e.cache_read_tokens AS tokens,
+    (min(e.context, last.context) - e.cache_read_tokens) * ({_UNCACHED_RATE} - r.cache_read_rate) / 1e6,
+    CASE
+        WHEN (julianday(e.timestamp) - julianday(last.timestamp)) * 1440
+            > iif(e.cache_write_1h_tokens OR last.cache_write_1h_tokens, 60, 5) THEN '{AFTER_A_PAUSE}'
+        WHEN e.model != last.model THEN 'after a change of model'
+        ELSE 'cause unknown'
+    END
+FROM responses AS e
+CROSS JOIN responses AS last ON last.id = (
+    SELECT id FROM responses WHERE id < e.id AND id > {_FIRST_ID} AND +entry_id IS NOT NULL ORDER BY id DESC LIMIT 1
+)
+CROSS JOIN response_rates AS r ON r.id = e.id
+WHERE e.input_tokens + e.cache_write_tokens > max(e.cache_read_tokens, 10000) AND {_IS_CHOSEN}
+    AND +e.entry_id IS NOT NULL AND last.cache_read_tokens + last.cache_write_tokens > 0
+    AND e.context >= 0.9 * last.context AND tokens > max(last.context / 2, 10000)""",
+    # The model may have been shown less than was stored, so the growth of the context caps the estimate.
+    "huge_output": f"""
+WITH outputs AS MATERIALIZED (
+    SELECT e.id, e.transcript_id, e.timestamp, e.call, next.id AS response, next.entry_id AS first_read,
+        min(e.text_length / 4, next.context - (
+            SELECT context FROM responses WHERE entry_id < e.id AND entry_id > {_FIRST_ID}
+            ORDER BY entry_id DESC LIMIT 1
+        )) AS tokens,
+        coalesce((
+            SELECT id FROM entries WHERE id > e.id AND id <= {_LAST_ID} AND subtype = 'compaction'
+                AND (event_type IN ('user_message', 'command') OR subtype IN ('brief', 'compaction')) AND NOT duplicate
+        ), {_LAST_ID}) AS dropped
+    FROM entries AS e CROSS JOIN responses AS next ON next.id = ({_NEXT_RESPONSE})
+    WHERE e.text_length >= 20000 AND e.event_type = 'tool_result' AND {_IS_CHOSEN}
+        AND NOT EXISTS (SELECT 1 FROM external_outputs WHERE entry_id = e.id)
+)
+SELECT e.transcript_id, e.id, e.timestamp, r.model, e.tokens,
+    e.tokens * ({_UNCACHED_RATE} + r.cache_read_rate * (
+        SELECT count(*) FROM responses WHERE entry_id > e.first_read AND entry_id < e.dropped
+    )) / 1e6,
+    (SELECT substr(coalesce(command, tool_name || coalesce(' ' || file_path, '')), 1, 200) FROM calls WHERE id = e.call)
+FROM outputs AS e CROSS JOIN response_rates AS r ON r.id = e.response
+WHERE e.tokens >= 5000""",
+    "repeated_failure": f"""
+WITH failures AS MATERIALIZED (
+    SELECT id, result_id, command, lag(id) OVER (PARTITION BY id >> {ID_BITS}, command ORDER BY id) AS last
+    FROM calls WHERE outcome = 'failed' AND command IS NOT NULL
+)
+SELECT e.transcript_id, f.id, e.timestamp, r.model,
+    r.input_tokens + r.cache_read_tokens + r.cache_write_tokens + r.output_tokens,
+    r.input_usd + r.cache_read_usd + r.cache_write_usd + r.output_usd, substr(f.command, 1, 200)
+FROM failures AS f
+CROSS JOIN entries AS e ON e.id = f.result_id
+CROSS JOIN response_costs AS r ON r.id = ({_NEXT_RESPONSE})
+WHERE f.last AND {_IS_CHOSEN}
+    AND NOT EXISTS (
+        SELECT 1 FROM calls
+        WHERE id > f.last AND id < f.id AND outcome = 'ok' AND (kind = 'edit' OR command = f.command)
+    )
+    AND NOT EXISTS (
+        SELECT 1 FROM entries WHERE id > f.last AND id < f.id AND event_type = 'user_message' AND NOT duplicate
+    )""",
+}
+_SESSIONS = """SELECT t.id, t.session_id, s.title FROM transcripts AS t LEFT JOIN sessions AS s USING (session_id)
+WHERE t.id IN (SELECT value FROM json_each(?))"""
+
+
+class Finding(NamedTuple):
+    transcript_id: int
+    event_id: int
+    timestamp: str
+    model: str | None
+    tokens: int
+    cost_usd: float | None
+    detail: str | None
+
+
+class Waste:
+    """What was found of each kind. `spent` has the `cost_usd` of all the same usage."""
+
+    def __init__(self, found: dict[str, list[Finding]], sessions: dict[int, tuple[str, str]], spent: Row) -> None:
+        self._found, self._sessions, self.spent = found, sessions, spent
+        self.notes = unpriced_notes(spent["unpriced_models"])
+
+    def findings(self, kind: str | None = None, shown: slice = _ALL) -> list[Row]:
+        """List the events of one kind, or of each kind in turn, with the most expensive first."""
+        rows = []
+        for name in [require_among("kind", kind, KINDS)] if kind else KINDS:
+            for finding in self._found[name][shown]:
+                row = finding._asdict()
+                session_id, title = self._sessions[row.pop("transcript_id")]
+                rows.append({"kind": name, "session_id": session_id, "title": title, **row})
+        return rows
+
+    def totals(self) -> list[Row]:
+        """Sum each kind. Dollars leave out the `unpriced_models`, and are None if no finding has a price."""
+        return [{"kind": kind, **KINDS[kind]._asdict(), **self._summed(self._found[kind])} for kind in KINDS]
+
+    def _summed(self, rows: list[Finding]) -> Row:
+        priced = [row for row in rows if row.cost_usd is not None]
+        usd = sum(row.cost_usd or 0 for row in priced) if priced or not rows else None
+        spent = self.spent["cost_usd"]
+        return {
+            "count": len(rows),
+            "tokens": sum(row.tokens for row in rows),
+            "cost_usd": usd,
+            "share": usd / spent if usd is not None and spent else None,
+            "after_a_pause_usd": sum(row.cost_usd or 0 for row in priced if row.detail == AFTER_A_PAUSE),
+            "unpriced_models": sorted({row.model or UNNAMED for row in rows if row.cost_usd is None}),
+        }
+
+
+def read_waste(db: sqlite3.Connection, filters: Filters) -> Waste:
+    """Find the waste that passes the filters. `since` and `until` apply to each event."""
+    chosen, values = chosen_transcripts(db, filters)
+    span = [filters.since or "", filters.until or "9999"]
+    cursor, found = db.cursor(), {}
+    cursor.row_factory = None
+    for kind, query in _QUERIES.items():
+        rows = cursor.execute(query.format(chosen=chosen if values else "id"), [*span, *values])
+        found[kind] = sorted(map(Finding._make, rows), key=lambda row: row.cost_usd or 0, reverse=True)
+    transcripts = json.dumps(list({row.transcript_id for rows in found.values() for row in rows}))
+    sessions = {row[0]: row[1:] for row in cursor.execute(_SESSIONS, [transcripts])}
+    return Waste(found, sessions, read_cost(db, filters))
+
+
+def share_in_words(total: Row) -> str:
+    """Say what part of the cost a kind of waste was."""
+    if not total["share"]:
+        return ""
+    paused = total["after_a_pause_usd"]
+    return f"{total['share']:.1%} of the cost" + (f"; {money(paused)} of it {AFTER_A_PAUSE}" if paused else "")
