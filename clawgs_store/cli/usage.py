@@ -168,7 +168,7 @@ def _print_limits(periods: list[Row], zone: tzinfo | None) -> None:
     print_table(["agent", "limit", "used", "resets", "hit", "event"], cells, ["used"], ["resets", "hit"])
     hits = [row["hit_at"] for row in periods if row["hit_at"]]
     last = f", last at {_time(max(hits), zone)}" if hits else ""
-    note(f"A limit was hit {counted(len(hits), 'time')} in {counted(len(periods), 'period')}{last}.")
+    note(f"{counted(len(hits), 'hit')} in {counted(len(periods), 'period')}{last}.")
 
 
 def _print_waste(waste: Waste, zone: tzinfo | None) -> None:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.machinery import PathFinder
 from zlib import crc32
 
+from clawgs_store import __version__
 from clawgs_store.db.connection import Store
 from clawgs_store.sources.files import Problem
 from clawgs_store.system.folders import config_folder
@@ -26,8 +27,7 @@ def refresh(db: Store) -> list[Problem]:
     A newer list's prices are left alone, so that two installs can share a store. So are all if a file is faulty.
     """
     try:
-        files = _content(SHIPPED_FILE), _content(own_file())
-        checksum, version = crc32(b"".join(files)), _numbers(library_version())
+        checksum, version = _checksum(), _numbers(library_version())
         due = [
             model
             for model, asked, held in db.execute("SELECT model, price_list, price_files FROM models")
@@ -37,7 +37,7 @@ def refresh(db: Store) -> list[Problem]:
             return []
         from clawgs_store.ingest.price_files import parse
 
-        shipped, own = map(parse, files)
+        shipped, own = parse(_content(SHIPPED_FILE)), parse(_content(own_file()))
     except (OSError, ValueError) as error:
         return [Problem(own_file(), f"{error}. Prices stay as they were until this is fixed", is_failure=False)]
     from clawgs_store.ingest.price_list import look_up
@@ -51,6 +51,15 @@ def refresh(db: Store) -> list[Problem]:
             db.executemany("INSERT INTO service_factors VALUES (?, ?, ?)", [(model, *row) for row in factors.items()])
             db.execute("REPLACE INTO models VALUES (?, ?, ?, ?)", (model, priced_as, library_version(), checksum))
     return []
+
+
+def _checksum() -> int:
+    """Tell the files' versions apart without opening them. Ours is the same in every install of a release."""
+    marks = [__version__, os.path.getsize(SHIPPED_FILE)]
+    with suppress(FileNotFoundError, NotADirectoryError):
+        own = os.stat(own_file())
+        marks += [own.st_size, own.st_mtime_ns]
+    return crc32(repr(marks).encode())
 
 
 def _content(path: str) -> bytes:

@@ -186,4 +186,5 @@ def share_in_words(total: Row) -> str:
     if not total["share"]:
         return ""
     paused = total["after_a_pause_usd"]
-    return f"{total['share']:.1%} of the cost" + (f"; {money(paused)} of it {AFTER_A_PAUSE}" if paused else "")
+    share = f"{total['share']:.1%}" if total["share"] >= 0.001 else "Under 0.1%"
+    return f"{share} of the cost" + (f"; {money(paused)} of it {AFTER_A_PAUSE}" if paused else "")

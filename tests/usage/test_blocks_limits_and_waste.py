@@ -71,7 +71,7 @@ def test_hours_are_the_zone_s_and_one_that_repeats_is_two(stored):
 
 def test_usage_groups_by_repository_and_host_and_narrows_to_a_session(stored):
     remote = {"git": {"repository_url": "git@github.com:acme/shop"}}
-    clones = [Codex(n, cwd=f"/srv/shop{n}", meta=remote).user(f"Go {n}").say("Done") for n in (1, 2)]
+    clones = [Codex(n, cwd=f"/srv/shop{n}", meta=remote).wait(60 * n).user("Go").say("Done") for n in (1, 2)]
     box = stored(*clones, spending(3, "2026-03-02T09:00", cwd="/srv/blog"))
     assert rows(box, "--by", "repository", keys="repository sessions") == [
         ("/srv/blog", 1),
