@@ -5,5 +5,6 @@ ALTER TABLE transcripts ADD COLUMN remote TEXT;
 ALTER TABLE repositories ADD COLUMN remote TEXT;
 -- From the transcripts of this directory, which outlive it. Of several, the first in the alphabet.
 ALTER TABLE repositories ADD COLUMN stated_remote TEXT;
-CREATE INDEX repositories_by_name ON repositories (repository_name COLLATE NOCASE);
+CREATE INDEX repositories_by_name
+ON repositories (repository_name COLLATE NOCASE, repository, coalesce(nullif(remote, ''), stated_remote));
 ALTER TABLE sessions ADD COLUMN repository TEXT;

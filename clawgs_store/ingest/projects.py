@@ -1,5 +1,6 @@
 """Which repository a working directory belongs to."""
 
+import json
 import os
 import re
 from contextlib import suppress
@@ -22,6 +23,8 @@ _REMOTE_URLS = (
 )
 _CONFIGURED_REMOTE = r'(?m)^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^\s"]+)'
 _LONGEST_URL = 2000
+_SAID_BY_ANOTHER = """SELECT 1 FROM repositories WHERE repository_name = ? COLLATE NOCASE AND repository IS ?
+    AND coalesce(nullif(remote, ''), stated_remote) IS ? AND cwd != ?"""
 
 
 class Place(NamedTuple):
@@ -44,13 +47,22 @@ def note_place(db: Store, cwd: str, stated_remote: str | None = None) -> list[st
         place = place_of(cwd)
     if remote is None:
         remote = _configured_remote(place.repository) or ""
-    related = """SELECT cwd, project, remote FROM cwd_projects
-        WHERE cwd IN (SELECT cwd FROM repositories WHERE repository_name = ? COLLATE NOCASE)"""
-    before = set(map(tuple, db.execute(related, (place.repository_name,))))
+    new = place.repository_name, place.repository, remote or stated
+    old = (held["repository_name"], held["repository"], held["remote"] or held["stated_remote"]) if held else new
+    # What other directories already say changes nothing for the rest, which saves comparing thousands of worktrees.
+    is_news = not all(db.execute(_SAID_BY_ANOTHER, (*said, cwd)).fetchone() for said in {old, new})
+    before = _related(db, place) if is_news else set()
     db.execute("REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?)", (cwd, *place, remote, stated))
-    changed = [row[0] for row in db.execute(related, (place.repository_name,)) if tuple(row) not in before]
-    in_folder = "SELECT session_id FROM sessions WHERE cwd = ?"
-    return [row[0] for folder in changed if held or folder != cwd for row in db.execute(in_folder, (folder,))]
+    changed = {row[0] for row in _related(db, place) - before} if is_news else {cwd}
+    folders = json.dumps(list(changed if held else changed - {cwd}))
+    in_folders = "SELECT session_id FROM sessions WHERE ?1 != '[]' AND cwd IN (SELECT value FROM json_each(?1))"
+    return [row[0] for row in db.execute(in_folders, (folders,))]
+
+
+def _related(db: Store, place: Place) -> set[tuple[str, ...]]:
+    query = """SELECT cwd, project, remote FROM cwd_projects
+        WHERE cwd IN (SELECT cwd FROM repositories WHERE repository_name = ? COLLATE NOCASE)"""
+    return set(map(tuple, db.execute(query, (place.repository_name,))))
 
 
 def place_of(cwd: str) -> Place:

@@ -1,26 +1,38 @@
 -- A working directory's project. A worktree that names only its repository joins a known one of that name, unless their
 -- remotes differ. Windows paths that differ in case are one.
+-- Each look-up is one step in `repositories_by_name`, since a repository may have thousands of worktrees.
 CREATE VIEW cwd_projects AS
 WITH places AS NOT MATERIALIZED (
-    SELECT cwd, worktree, repository, repository_name, coalesce(nullif(remote, ''), stated_remote) AS remote
+    SELECT cwd, worktree, repository, repository_name AS name, coalesce(nullif(remote, ''), stated_remote) AS remote
     FROM repositories
 ), projects AS NOT MATERIALIZED (
-    SELECT *, coalesce((
-        SELECT min(repository) FROM places AS known WHERE known.repository_name = own.repository_name COLLATE NOCASE
-            AND CASE
-                WHEN own.repository IS NULL
-                    THEN known.repository_name = own.repository_name AND coalesce(known.remote = own.remote, 1)
-                WHEN own.repository GLOB '[A-Z]:/*' THEN known.repository = own.repository COLLATE NOCASE
-            END
-    ), repository, worktree) AS project
+    SELECT *, coalesce(CASE
+        WHEN repository IS NULL THEN (
+            SELECT repository FROM places WHERE name = own.name COLLATE NOCASE AND repository > ''
+                AND coalesce(remote = own.remote, 1)
+            ORDER BY repository LIMIT 1
+        )
+        WHEN repository GLOB '[A-Z]:/*' THEN (
+            SELECT repository FROM places WHERE name = own.name COLLATE NOCASE AND repository > ''
+                AND lower(repository) = lower(own.repository)
+            ORDER BY repository LIMIT 1
+        )
+    END, repository, worktree) AS project
     FROM places AS own
 )
-SELECT cwd, worktree, project, coalesce(remote, (
-    SELECT min(remote) FROM projects AS other
-    WHERE other.repository_name = projects.repository_name COLLATE NOCASE AND other.project = projects.project
-        AND other.remote IS NOT NULL
-)) AS remote
-FROM projects;
+SELECT cwd, worktree, project, coalesce(
+    remote,
+    (
+        SELECT remote FROM places WHERE name = own.name COLLATE NOCASE AND repository = own.project AND remote > ''
+        ORDER BY remote LIMIT 1
+    ),
+    -- Failing that, the remote of the worktrees that join it by name.
+    iif(project = (SELECT min(repository) FROM places WHERE name = own.name COLLATE NOCASE AND repository > ''), (
+        SELECT remote FROM places WHERE name = own.name COLLATE NOCASE AND repository IS NULL AND remote > ''
+        ORDER BY remote LIMIT 1
+    ), NULL)
+) AS remote
+FROM projects AS own;
 
 -- A session, from all the transcripts that speak of it. `t` is its main one: the first that holds a conversation, with
 -- earlier versions of a file and then fallbacks coming last.

@@ -1,9 +1,12 @@
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from clawgs_store.ingest.projects import remote_name
+from clawgs_store.ingest.opening import open_current
+from clawgs_store.ingest.projects import note_place, remote_name
+from rows import instructions
 from transcripts import Claude, Codex
 
 PLACES = "SELECT project, worktree FROM sessions ORDER BY session_id"
@@ -94,3 +97,20 @@ def test_windows_spellings_of_a_path_are_one_project(stored, box):
     for number, cwd in enumerate(spellings):
         stored(Codex(number, cwd=cwd).user("Hi"))
     assert box.column(PLACES) == ["C:/Users/me/shop"] * 4
+
+
+@pytest.mark.parametrize("remote", [None, "github.com/acme/shop"])
+def test_one_more_worktree_costs_the_same_however_many_there_are(stored, remote):
+    stored(Claude().user("Hi"))
+    with closing(open_current()) as db, db.writing():
+
+        def add(numbers):
+            for number in numbers:
+                cwd = f"/home/me/.codex/worktrees/{number:04}/shop"
+                note_place(db, cwd, remote)
+                found = db.execute("SELECT project, remote FROM cwd_projects WHERE cwd = ?", (cwd,)).fetchone()
+                assert tuple(found) == ("/srv/shop", remote)
+
+        early = instructions(db, lambda: add(range(50)))
+        add(range(50, 500))
+        assert instructions(db, lambda: add(range(500, 550))) < 1.5 * early
