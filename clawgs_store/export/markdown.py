@@ -22,6 +22,7 @@ FACTS = {
     "last_activity_at": "Last active",
     "parent_session_id": "Started by",
     "forked_from": "Forked from",
+    "continued_from": "Continues",
 }
 LABEL_LENGTH = 100
 # Only these are masked, so that the count is of secrets that the reader would have seen.

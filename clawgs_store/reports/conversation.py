@@ -128,7 +128,8 @@ class Conversation:
 
     def origins(self) -> dict[str, Session]:
         """Get the sessions that started it or that it forked from, by id, if the store has them."""
-        return sessions_by_id(self.db, [self.session["parent_session_id"], self.session["forked_from"]])
+        columns = ("parent_session_id", "forked_from", "continued_from")
+        return sessions_by_id(self.db, [self.session[column] for column in columns])
 
     def started_by(self, call: Event, result: Event | None) -> str | None:
         """Find the id of the subagent that a call started.

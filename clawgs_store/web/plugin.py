@@ -85,7 +85,7 @@ def render_cell(row: sqlite3.Row, value: object, column: str, table: str | None)
         )
     if not isinstance(value, str) or not value:
         return None
-    if column.endswith("session_id") or column == "forked_from":
+    if column.endswith("session_id") or column in ("forked_from", "continued_from"):
         return link.format(session_url(value), value)
     if column == "sha" and re.fullmatch("[0-9a-f]{7,64}", value):
         return link.format(f"/commit/{value}", value)

@@ -212,6 +212,13 @@ def test_an_overwrite_shows_its_changes_and_counts_them_all(stored, shown):
     assert "b.py +2000 \N{MINUS SIGN}0" in page
 
 
+def test_a_session_links_to_the_one_whose_plan_it_carries_out(stored, shown):
+    plan = Claude(1).user("Plan refunds")
+    work = Claude(2).user(f"Implement the following plan:\n\nread the full transcript at: /{plan.path}")
+    stored(plan, work)
+    assert "Continues Plan refunds" in text_of(shown(session.session, work.id))
+
+
 def test_projects_of_one_name_are_told_apart():
     names = project_names(["/a/src/cli", "/b/src/cli", "/b/old/cli", "/b/shop", "/"])
     assert list(names.values()) == ["a/src/cli", "b/src/cli", "old/cli", "shop", "/"]
