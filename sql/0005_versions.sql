@@ -22,6 +22,10 @@ CREATE INDEX files_scanned ON files (
     root_id, path, disk_size, mtime_ns, ctime_ns, missing, size, agent, name, replaced_at, format, role
 );
 
+-- The last format was written without `secure_delete`, so only a VACUUM clears what it deleted.
+ALTER TABLE store ADD COLUMN needs_vacuum INTEGER NOT NULL DEFAULT 0;
+UPDATE store SET needs_vacuum = EXISTS (SELECT 1 FROM files) OR EXISTS (SELECT 1 FROM forgotten);
+
 -- No transcript's id is used twice, so an event's id never comes to name other text. The last format did not keep
 -- count, and the gap allows for the ids that it had freed.
 ALTER TABLE store ADD COLUMN last_transcript_id INTEGER NOT NULL DEFAULT 0;

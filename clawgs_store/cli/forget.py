@@ -36,8 +36,7 @@ def command(session: str | None, project: str | None, with_forks: bool, yes: boo
     """Erase a session or a project from the store, for good.
 
     Its subagents go too, and it is never imported or merged again. The agent's own files are listed, and left
-    alone. If forks hold a copy of its text, it offers to forget those too. Other writers wait while
-    the store's file is rewritten.
+    alone. If forks hold a copy of its text, it offers to forget those too.
     """
     from clawgs_store.cli.store import store_to_change
     from clawgs_store.db.location import require_if_named

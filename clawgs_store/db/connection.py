@@ -167,7 +167,7 @@ def _prepared(db: Store, lock_wait: float, progress: Progress | None) -> Store:
         version, latest = migrations.format_of(db, db.path), migrations.latest_format()
         migrations.require_features(db)
         db.executescript(
-            f"""{wal.SETTINGS} PRAGMA secure_delete = OFF; PRAGMA cache_size = -24000;
+            f"""{wal.SETTINGS} PRAGMA secure_delete = ON; PRAGMA cache_size = -24000;
             PRAGMA journal_size_limit = {WAL_LIMIT}"""
         )
         if version < latest:

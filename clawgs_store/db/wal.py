@@ -18,12 +18,18 @@ SETTINGS = """PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA checkpo
 
 def checkpoint(path: str) -> bool:
     """Return whether the whole log was copied. It waits for nobody: after a failure, a later writer tries again."""
-    with suppress(sqlite3.DatabaseError), closing(_connect(path)) as lock, closing(_connect(path)) as copier:
+    with suppress(sqlite3.DatabaseError), closing(_connect(path)) as lock:
         lock.execute("BEGIN IMMEDIATE")
+        return copy_log(path)
+    return False
+
+
+def copy_log(path: str) -> bool:
+    """Do as `checkpoint`, for a caller that holds the write lock."""
+    with closing(_connect(path)) as copier:
         copier.executescript(SETTINGS)
         is_busy, frames, copied = copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         return not is_busy and copied == frames
-    return False
 
 
 def _connect(path: str) -> sqlite3.Connection:

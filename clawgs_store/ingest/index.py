@@ -7,12 +7,14 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable
 
+from clawgs_store.db.connection import Store
 from clawgs_store.utils.event_ids import SAID, WEIGHT_MASK, id_range
 
 # Each full-text index of entries, with the view that it holds and the columns.
 _INDEXES = (("events_fts", "searchable_texts", "text"), ("messages_fts", "searchable_messages", "text, name_parts"))
 # About 10 ms of work.
 PAGES_MERGED = 200
+NAMES_REMOVED = 500
 
 # The range of each transcript's entries that no turn has counted yet: the new ones, or all after `remove_turns`.
 _UNCOUNTED = """
@@ -88,20 +90,35 @@ def clear(db: sqlite3.Connection) -> None:
     db.execute("UPDATE transcripts SET indexed_until = 0")
 
 
-def wipe(db: sqlite3.Connection) -> None:
-    """Rewrite the indexes, so that no word, name or vector of a removed text is left in them."""
+def wipe(db: Store) -> None:
+    """Rewrite the indexes in short transactions, so that no word, name or vector of a removed text is left in them."""
     for table, _, _ in _INDEXES:
-        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-    db.execute("""DELETE FROM names WHERE NOT EXISTS (SELECT 1 FROM events_fts('"' || name || '"'))""")
-    db.execute("INSERT INTO names_fts (names_fts) VALUES ('rebuild')")
-    db.execute("DELETE FROM vectors WHERE digest IN unused_vectors")
+        _merge_all(db, table)
+    is_unused = """NOT EXISTS (SELECT 1 FROM events_fts('"' || name || '"'))"""
+    unused = [row[0] for row in db.execute(f"SELECT id FROM names WHERE {is_unused}")]
+    for start in range(0, len(unused), NAMES_REMOVED):
+        with db.writing():
+            listed = json.dumps(unused[start : start + NAMES_REMOVED])
+            db.execute(f"DELETE FROM names WHERE id IN (SELECT value FROM json_each(?)) AND {is_unused}", (listed,))
+    _merge_all(db, "names_fts")
+    with db.writing():
+        db.execute("DELETE FROM vectors WHERE digest IN unused_vectors")
 
 
-def merge_some(db: sqlite3.Connection) -> bool:
-    """Merge a little of `events_fts`, and tell whether there was anything to merge.
+def _merge_all(db: Store, table: str) -> None:
+    """Merge an index into one segment, which drops what was deleted from it. A negative count starts that."""
+    pages, has_more = -PAGES_MERGED, True
+    while has_more:
+        with db.writing():
+            has_more = merge_some(db, table, pages)
+        pages = PAGES_MERGED
+
+
+def merge_some(db: sqlite3.Connection, table: str = "events_fts", pages: int = PAGES_MERGED) -> bool:
+    """Merge a little of an index, and tell whether there was anything to merge.
 
     An import leaves dozens of segments, since that is quicker, and a search must look for each word in each.
     """
     before = db.total_changes
-    db.execute("INSERT INTO events_fts (events_fts, rank) VALUES ('merge', ?)", (PAGES_MERGED,))
+    db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
     return db.total_changes - before > 1

@@ -125,7 +125,6 @@ class Writer:
         forgotten.add_file(db, file, batch.cursor.mtime_ns, about.kind == "main")
         early = "SELECT id FROM files WHERE id = ? OR session_id = ? AND role = 'side' AND ?"
         for (early_id,) in db.execute(early, (file_id, file.session_id, about.kind == "main")).fetchall():
-            db.execute("PRAGMA secure_delete = ON")
             self.remove_file(early_id)
 
     def add_rows(self, file_id: int, batch: Batch, is_again: bool = False) -> None:

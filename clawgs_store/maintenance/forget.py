@@ -1,22 +1,20 @@
 """Removing sessions so that nothing of them is left in the store's files, and they do not come back."""
 
-import io
 import json
 import os
 import sqlite3
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from clawgs_store.archive import chunks, cursors, forgotten, session_files
-from clawgs_store.db.connection import Store, explained
-from clawgs_store.errors import ClawgsError, DamagedArchive, StoreError
-from clawgs_store.ingest import blanking, index, sessions, transcripts
+from clawgs_store.archive import cursors, forgotten, session_files
+from clawgs_store.db.connection import Store
+from clawgs_store.db.scrub import scrub
+from clawgs_store.errors import ClawgsError, StoreError
+from clawgs_store.ingest import index, sessions
 from clawgs_store.ingest.catch_up import derive_outdated
-from clawgs_store.ingest.derive import derive_or_report
-from clawgs_store.ingest.writer import Writer
+from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE
+from clawgs_store.ingest.writer import Writer, writing
 from clawgs_store.live import hook_state
+from clawgs_store.maintenance import shared_files
 from clawgs_store.reports.listing import family, projects_named
 from clawgs_store.reports.session_ids import resolve_archived
 
@@ -33,22 +31,6 @@ WHERE other.family IN (SELECT family FROM transcripts WHERE session_id IN {_WANT
     )
 )
 EXCEPT SELECT value FROM json_each(:ids)
-"""
-# What the sessions said in shared files, and the lines there that name no session but repeat one of their prompts.
-_SHARED_LINES = f"""
-WITH own AS (
-    SELECT e.id FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
-    WHERE t.session_id IN {_WANTED} AND e.event_type IN ('user_message', 'command')
-)
-SELECT t.file_id, e.position FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
-WHERE t.named_session != '' AND e.id IN (
-    SELECT id FROM own
-    UNION
-    SELECT fallback_id FROM own CROSS JOIN prompt_twins ON original_id = own.id
-    JOIN transcripts AS made_up ON made_up.id = fallback_transcript_id AND made_up.fallback = 'prompts'
-    JOIN transcripts AS original ON original.id = prompt_twins.transcript_id AND original.cwd = made_up.cwd
-    WHERE EXISTS (SELECT 1 FROM transcripts WHERE fallback = 'prompts')
-)
 """
 # The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
 _EXTERNAL_OUTPUTS = f"""
@@ -113,93 +95,65 @@ def projects_inside(db: Store, project: str) -> list[str]:
 
 
 def erase(db: Store, subject: Subject) -> Copies:
-    """Remove the rows and the archived bytes, in one transaction. `wipe` must follow."""
+    """Remove the rows and the archived bytes, a few megabytes to a transaction. `wipe` must follow."""
     named = {"ids": json.dumps(subject.session_ids)}
+    lines = shared_files.line_names(db, subject.session_ids)
+    outputs = [row[0] for row in db.execute(_EXTERNAL_OUTPUTS, named)]
     with db.writing():
-        files = session_files.files_of(db, subject.session_ids)
         forgotten.add(db, "session", subject.session_ids, is_wiped=False)
         forgotten.add(db, "folder", subject.folders, is_wiped=False)
-        forgotten.add(db, "line", _lines_at(db, db.execute(_SHARED_LINES, named).fetchall()))
-        forgotten.add_side_files(db, [row[0] for row in db.execute(_EXTERNAL_OUTPUTS, named)])
-        writer = Writer(db)
-        for file in files:
-            forgotten.add_file(db, cursors.file_of(file), file["mtime_ns"], file["kind"] == "main")
-            writer.remove_file(file["id"])
-        shared = _blank_shared_files(writer, subject)
-        for nested in db.execute(f"SELECT * FROM transcripts WHERE named_session IN {_WANTED}", named).fetchall():
-            writer.remove_transcript(nested)
-        writer.finish()
-        _remove_mentions(db, subject, files)
-        _remove_unused_repositories(db)
+        forgotten.add(db, "line", lines)
+        forgotten.add_side_files(db, outputs)
+        # An importer may hold lines that it read before this. A new revision makes it read them again.
+        db.execute("UPDATE files SET revision = ? WHERE session_id = ''", (cursors.new_revision(),))
+    # From here on nothing of them comes in. Side files go first, since they are found through their transcripts.
+    files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
+    shared, pending = shared_files.blank_forgotten_lines(db), list(files)
+    while True:
+        with writing(db) as writer:
+            _remove_some(writer, pending)
+            if not pending:
+                for row in db.execute(f"SELECT * FROM transcripts WHERE session_id IN {_WANTED}", named).fetchall():
+                    writer.remove_transcript(row)
+                writer.finish()
+                _remove_mentions(db, subject, files)
+                _remove_unused_repositories(db)
+                break
     for session in hook_state.sessions():
         if session["session_id"] in subject.session_ids:
             hook_state.remove(session)
     return Copies(_on_disk(files), _on_disk(shared))
 
 
+def _remove_some(writer: Writer, files: list[sqlite3.Row]) -> None:
+    """Remove a transaction's worth of files from the end of the list."""
+    work = 0
+    while files and work < TRANSACTION_SIZE:
+        file = files.pop()
+        forgotten.add_file(writer.db, cursors.file_of(file), file["mtime_ns"], file["kind"] == "main")
+        writer.remove_file(file["id"])
+        work += file["size"] + FILE_OVERHEAD
+
+
 def wipe(db: Store) -> bool:
-    """Clear erased text from the index, free pages and the WAL. Return whether there was any."""
-    if not (pending := db.execute("SELECT digest FROM forgotten WHERE NOT is_wiped").fetchall()):
+    """Finish any `forget` that was cut short, and clear erased text from the indexes and the files on disk.
+
+    Return whether there was anything to do.
+    """
+    pending = {row[0] for row in db.execute("SELECT digest FROM forgotten WHERE NOT is_wiped")}
+    if not pending:
         return False
+    if left := [session_id for session_id in session_files.all_ids(db) if forgotten.digest(session_id) in pending]:
+        erase(db, Subject(left, []))
+    index.wipe(db)
+    if not scrub(db):
+        raise StoreError(
+            f"the rows are gone, but their bytes stay in {db.path} while another program holds a read open. "
+            "Close it and run this command again."
+        )
     with db.writing():
-        index.wipe(db)
-    with explained(db.path):
-        # Deleting securely would miss the copies that earlier writes left in free pages.
-        db.execute_when_free("VACUUM")
-        if not db.empty_wal():
-            raise StoreError(
-                f"the rows are gone, but their bytes stay in {db.path} while another program holds a read open. "
-                "Close it and run this command again."
-            )
-    with db.writing():
-        db.executemany("UPDATE forgotten SET is_wiped = 1 WHERE digest = ?", pending)
+        db.executemany("UPDATE forgotten SET is_wiped = 1 WHERE digest = ?", [(digest,) for digest in pending])
     return True
-
-
-def _lines_at(db: Store, places: Iterable[sqlite3.Row]) -> list[str]:
-    by_file, names = defaultdict(list), []
-    for file_id, position in sorted(map(tuple, places)):
-        by_file[file_id].append(position)
-    for file_id, positions in by_file.items():
-        start = 0
-        for line in _readable_part(db, file_id):
-            if bisect_left(positions, start) != bisect_left(positions, start + len(line)):
-                names.append(blanking.line_name(line))
-            start += len(line)
-    return names
-
-
-def _readable_part(db: Store, file_id: int) -> io.BytesIO:
-    """Return an archived file with line ends in the place of any damaged chunk, whose text nobody can check."""
-    readable = io.BytesIO()
-    for start, size in db.execute("SELECT start, size FROM chunks WHERE file_id = ? ORDER BY 1", (file_id,)).fetchall():
-        try:
-            readable.write(chunks.read(db, file_id, start, start + size))
-        except DamagedArchive:
-            readable.write(b"\n" * size)
-    readable.seek(0)
-    return readable
-
-
-def _blank_shared_files(writer: Writer, subject: Subject) -> list[sqlite3.Row]:
-    """Blank the forgotten lines of each shared file, and return the versions that had any."""
-    db, wanted, changed = writer.db, set(subject.session_ids), []
-    shared = db.execute(
-        """SELECT files.*, roots.store_id = (SELECT id FROM store) AS is_local, roots.path AS root
-        FROM files JOIN roots ON roots.id = root_id WHERE session_id = '' AND format = 'lines'"""
-    ).fetchall()
-    for file in shared:
-        text = _readable_part(db, file["id"])
-        blanked = blanking.without_forgotten(db, cursors.file_of(file), text).read()
-        has_rows = any(transcript["session_id"] in wanted for transcript in transcripts.of_file(db, file["id"]))
-        if has_rows or blanked != text.getvalue():
-            chunks.replace(db, file["id"], 0, blanked)
-            writer.clear_rows(file["id"])
-            derive_or_report(writer, file["id"])
-            changed.append(file)
-    # An importer may hold lines that it read before this. A new revision makes it read them again.
-    db.execute("UPDATE files SET revision = ? WHERE session_id = ''", (cursors.new_revision(),))
-    return changed
 
 
 def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> None:

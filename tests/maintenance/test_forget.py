@@ -1,17 +1,20 @@
 import json
+import random
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
 import zstandard
 
 from clawgs_store.db.connection import open_store
+from clawgs_store.db.scrub import scrub
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live import hook_state
 from clawgs_store.maintenance import forget
 from clawgs_store.maintenance.doctor import examine
 from histories import tangled
-from rows import instructions
+from rows import assert_sound, instructions
 from sandbox import eventually
 from transcripts import Claude, Codex, Gemini, Pi, append, as_bytes, history_line, write
 
@@ -32,6 +35,12 @@ def traces(machine, *words):
         chunks = db.execute("SELECT data FROM chunks ORDER BY file_id, start")
         places["archive"] = b"".join(zstandard.decompress(data) for (data,) in chunks)
     return sorted(name for name, data in places.items() if any(word.encode() in data for word in words))
+
+
+def unnumbered(machine):
+    """Its rows without the events' numbers: those that follow a blanked line of a shared file keep theirs."""
+    rows = machine.rows()
+    return rows | {name: Counter((row[0], *row[2:]) for row in rows[name].elements()) for name in ("events", "turns")}
 
 
 def secret_files(kind):
@@ -76,7 +85,7 @@ def test_no_trace_is_left_and_none_comes_back(box, here, machine, kind):
     session, files = secret_files(kind)
     here.holds(files={session.path: files[session.path][:-9] + b"an earlier version\n"})
     here.holds(files=files).copy_store_to(box.root / "backup.db")
-    clean = machine().holds(files=tangled()).rows()
+    clean = unnumbered(machine().holds(files=tangled()))
     with closing(open_store(str(here.db))) as watcher:  # An open connection keeps the WAL in place.
         columns = "session_id, agent, state, source, cues, checked_at"
         watcher.execute(f"INSERT INTO running_agents ({columns}) VALUES (?, 'x', 'idle', 'hooks', 0, 0)", (session.id,))
@@ -84,13 +93,13 @@ def test_no_trace_is_left_and_none_comes_back(box, here, machine, kind):
         said = here.run("forget", session.id[:10], "--yes").stdout
         assert traces(here, SECRET, "abcdef", *[CLIENT] * (kind is not Gemini)) == []
     assert str(here.home / session.path) in said
-    assert (here.rows(), here.files()) == (clean, files)
+    assert (unnumbered(here), here.files()) == (clean, files)
     assert "Nothing new" in here.run("import").stdout
     for command in (["rebuild"], ["merge", box.root / "backup.db"], ["merge", machine().holds(files=files).db]):
         here.run(*command)
     session.say(SECRET).save(here.home)
     here.holds(files={path: data for path, data in files.items() if path != session.path})
-    assert (traces(here, SECRET, "abcdef"), here.rows()) == ([], clean)
+    assert (traces(here, SECRET, "abcdef"), unnumbered(here)) == ([], clean)
 
 
 def test_a_shared_file_is_followed_on_and_later_lines_are_blanked_even_if_half_written(here):
@@ -209,7 +218,7 @@ def test_a_project_goes_with_its_worktrees_and_its_name(here, machine):
     here.holds(Codex(50, cwd=f"{CLIENT}/.worktrees/x").user(SECRET), Pi(51, cwd=CLIENT).user(SECRET), files=files)
     here.run("forget", "--project", CLIENT, "--yes")
     assert traces(here.holds(), SECRET, "hushhush") == []
-    assert here.rows() == machine().holds(files=tangled()).rows()
+    assert unnumbered(here) == unnumbered(machine().holds(files=tangled()))
 
 
 @pytest.mark.parametrize("by_merge", [False, True])
@@ -274,3 +283,46 @@ def test_a_running_session_stays_forgotten_beside_a_watcher(box, here):
     append(here.home / kept.path, kept.say("After").records[-1:])
     eventually(lambda: box.sql("SELECT 1 FROM events WHERE text = 'After'"))
     assert (traces(here, SECRET, gone.id), watcher.poll()) == ([], None)
+
+
+def test_copies_that_sqlite_leaves_when_it_moves_rows_between_pages_are_cleared(here):
+    chance, counts = random.Random(3), [0] * 16
+
+    def left():
+        return {owner for owner in range(0, 16, 2) if b"zq%02dy" % owner in here.db.read_bytes()}
+
+    with closing(open_store(str(here.db))) as db:
+        with db.writing():
+            db.execute("CREATE TABLE growing (id INTEGER PRIMARY KEY, text)")
+            for _ in range(4000):
+                owner = chance.randrange(16)
+                counts[owner] += 1
+                text = f"zq{owner:02}y " * chance.choice([1, 5, 20, 60, 300])
+                db.execute("INSERT INTO growing VALUES (?, ?)", (owner * 2**28 + counts[owner], text))
+            db.execute("DELETE FROM growing WHERE id / (1 << 28) % 2 = 0")
+        db.empty_wal()
+        if not left():
+            pytest.skip("this SQLite left no copy to clear")
+        assert scrub(db)
+        assert left() == set()
+    assert_sound(here.db)
+
+
+def test_a_forget_that_is_cut_short_is_finished_by_the_next(here, monkeypatch):
+    def remove_one_then_stop(writer, files, remove=forget._remove_some):
+        if len(files) < 3:
+            raise ClawgsError("stopped")
+        remove(writer, files)
+
+    here.holds(
+        *(Claude(number, cwd=CLIENT).user(SECRET) for number in (1, 2, 3)),
+        Claude(4).user("Kept"),
+        Claude(5).user("Next"),
+    )
+    monkeypatch.setattr(forget, "TRANSACTION_SIZE", 1)
+    with monkeypatch.context() as patch, pytest.raises(ClawgsError, match="stopped"):
+        patch.setattr(forget, "_remove_some", remove_one_then_stop)
+        here.run("forget", "--project", CLIENT, "-y")
+    assert here.column("SELECT count(*) FROM sessions") == [4]
+    here.run("forget", Claude(5).id, "-y")
+    assert (traces(here, SECRET, CLIENT), here.column("SELECT text FROM events")) == ([], ["Kept"])

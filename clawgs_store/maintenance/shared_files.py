@@ -1,0 +1,97 @@
+"""Erasing forgotten sessions from the files that they share with others, such as an agent's list of prompts."""
+
+import io
+import json
+import sqlite3
+from bisect import bisect_left
+from collections import defaultdict
+
+from clawgs_store.archive import chunks, cursors
+from clawgs_store.db.connection import Store
+from clawgs_store.errors import DamagedArchive
+from clawgs_store.ingest import blanking, transcripts
+from clawgs_store.ingest.derive import derive_or_report
+from clawgs_store.ingest.writer import writing
+
+_WANTED = "(SELECT value FROM json_each(:ids))"
+# What the sessions said in shared files, and the lines there that name no session but repeat one of their prompts.
+_SHARED_LINES = f"""
+WITH own AS (
+    SELECT e.id FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
+    WHERE t.session_id IN {_WANTED} AND e.event_type IN ('user_message', 'command')
+)
+SELECT t.file_id, e.position FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
+WHERE t.named_session != '' AND e.id IN (
+    SELECT id FROM own
+    UNION
+    SELECT fallback_id FROM own CROSS JOIN prompt_twins ON original_id = own.id
+    JOIN transcripts AS made_up ON made_up.id = fallback_transcript_id AND made_up.fallback = 'prompts'
+    JOIN transcripts AS original ON original.id = prompt_twins.transcript_id AND original.cwd = made_up.cwd
+    WHERE EXISTS (SELECT 1 FROM transcripts WHERE fallback = 'prompts')
+)
+"""
+_SHARED_FILES = """
+SELECT files.*, roots.store_id = (SELECT id FROM store) AS is_local, roots.path AS root
+FROM files JOIN roots ON roots.id = root_id WHERE session_id = '' AND format = 'lines'
+"""
+
+
+def line_names(db: Store, session_ids: list[str]) -> list[str]:
+    """Return the names by which the sessions' lines are forgotten."""
+    places = db.execute(_SHARED_LINES, {"ids": json.dumps(session_ids)})
+    by_file, names = defaultdict(list), []
+    for file_id, position in sorted(map(tuple, places)):
+        by_file[file_id].append(position)
+    for file_id, positions in by_file.items():
+        start = 0
+        for line in _readable_part(db, file_id):
+            if bisect_left(positions, start) != bisect_left(positions, start + len(line)):
+                names.append(blanking.line_name(line))
+            start += len(line)
+    return names
+
+
+def _readable_part(db: Store, file_id: int) -> io.BytesIO:
+    """Return an archived file with line ends in the place of any damaged chunk, whose text nobody can check."""
+    readable = io.BytesIO()
+    for start, size in db.execute("SELECT start, size FROM chunks WHERE file_id = ? ORDER BY 1", (file_id,)).fetchall():
+        try:
+            readable.write(chunks.read(db, file_id, start, start + size))
+        except DamagedArchive:
+            readable.write(b"\n" * size)
+    readable.seek(0)
+    return readable
+
+
+def blank_forgotten_lines(db: Store) -> list[sqlite3.Row]:
+    """Blank the forgotten lines of each shared file and remove their rows. Return the versions that had any."""
+    changed = []
+    for file in db.execute(_SHARED_FILES).fetchall():
+        # This is the slow part, so it is done before the lock is taken. Lines that come meanwhile are blank already.
+        with db.reading():
+            text = _readable_part(db, file["id"])
+            blanked = blanking.without_forgotten(db, cursors.file_of(file), text).read()
+            if blanked == text.getvalue():
+                continue
+            kept = {
+                transcript["id"]: _kept_lines(db, transcript, blanked)
+                for transcript in transcripts.of_file(db, file["id"])
+            }
+        with writing(db) as writer:
+            chunks.replace(db, file["id"], 0, blanked + chunks.read(db, file["id"], len(blanked)))
+            if {True, False} in kept.values():  # A session has lost only some lines, and its rows depend on all.
+                writer.clear_rows(file["id"])
+                derive_or_report(writer, file["id"])
+            else:
+                for transcript in transcripts.of_file(db, file["id"]):
+                    if kept.get(transcript["id"]) == {False}:
+                        writer.remove_transcript(transcript)
+        changed.append(file)
+    return changed
+
+
+def _kept_lines(db: Store, transcript: sqlite3.Row, blanked: bytes) -> set[bool]:
+    """Return True if any line of a transcript's is kept, and False if any is blank."""
+    query = "SELECT position FROM entries WHERE id BETWEEN ? AND ?"
+    positions = db.execute(query, (transcript["first_id"], transcript["last_id"]))
+    return {bool(blanked[position : position + 16].strip()) for (position,) in positions}
