@@ -4,6 +4,7 @@ import os
 import plistlib
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +12,7 @@ from clawgs_store.service import setup
 from clawgs_store.system import services
 from clawgs_store.system.watchers import is_watched
 from sandbox import CLAWGS, OUTER_PATH, eventually
-from transcripts import Claude
+from transcripts import Claude, write
 
 
 class Job(services.Launchd):
@@ -72,6 +73,27 @@ def test_it_is_started_again_only_if_it_changed_or_stopped_and_undo_stops_it(ser
     assert install(notify=False) and "--notify" not in service.job["ProgramArguments"]
     next(setup.steps_to_undo()).run(False)
     assert not service.is_running() and not service.path.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
+def test_what_systemctl_is_told(box):
+    script = f"""#!/bin/sh
+        case $2 in
+            show-environment) ;;
+            is-*) test -e {box.root}/running ;;
+            *) echo "$*" >> {box.root}/calls; touch {box.root}/running ;;
+        esac"""
+    write(box.root / "bin/systemctl", script.encode()).chmod(0o755)
+    env = {"PATH": f"{box.root}/bin:/usr/bin:/bin", "XDG_RUNTIME_DIR": str(box.root)}
+    assert "--notify" in box.run("setup", "--yes", env=env).stderr
+    unit = box.home / ".config/systemd/user/clawgs-watch.service"
+    assert f'ExecStart="{CLAWGS}" "watch" "--until-upgrade"\n' in unit.read_text()
+    assert box.run("setup", env=env).stdout == "Nothing to change.\n"
+    assert "service: running" in box.run("doctor", "--quick", env=env).stdout
+    box.run("setup", "--undo", "--yes", env=env)
+    calls = ["daemon-reload", "enable clawgs-watch", "restart clawgs-watch", "disable --now clawgs-watch"]
+    assert (box.root / "calls").read_text().splitlines() == [f"--user {call}" for call in calls]
+    assert not unit.exists()
 
 
 def test_the_watcher_makes_way_for_an_upgrade(box):

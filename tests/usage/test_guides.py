@@ -68,28 +68,28 @@ def test_the_examples_in_the_docs_run(box):
 
 # What each command of the skill must find, in order.
 EXPECTED = [
-    *["Fix orders paid twice"] * 5,
+    *["Fix orders paid twice"] * 4,
     "Keep the database",
+    "9d41b07",
     "9d41b07",
     "Why orders were paid twice",
     "0014_seen_events.sql",
+    "claude-opus-4-6",
     "Keep the database",
     "pytest",
-    "Ignore retried payment webhooks",
-    "tool_use_id",
-    "claude-opus-4-6",
-    "Usage: clawgs status",
-    '"user_task":"Good. Commit it',
-    '"thought":"Committed as',
+    "[]",
 ]
 
 
 def test_each_command_in_the_skill_finds_what_it_should_in_little_output(box):
     [(event, session)] = box.sql("SELECT id, substr(session_id, 1, 8) FROM events WHERE subtype = 'rejection'")
-    env = {"EVENT": str(event), "SESSION": session, "DIR": SHOP, "PATH": f"{Path(CLAWGS).parent}:{box.env['PATH']}"}
+    env = {"EVENT": str(event), "SESSION": session, "PROJECT": SHOP}
+    env["PATH"] = f"{Path(CLAWGS).parent}:{box.env['PATH']}"
     script = re.sub("^(?=clawgs |echo )", "echo NEXT; ", "".join(blocks(SKILL, "sh")), flags=re.MULTILINE)
-    # `status` would list the agents of whoever runs the tests, so only its options are checked.
-    script = re.sub("clawgs status.*", r"\g<0> --help", script)
+    commands = script.split("echo NEXT; ")[1:]
+    assert all("--mask" in command for command in commands if not command.startswith("clawgs usage"))
+    assert all("--project ." in command or ":project" in command for command in commands if " show " not in command)
+    script = script.replace("--project .", '--project "$PROJECT"')
     done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], env=box.env | env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     for output, expected in zip(done.stdout.split("NEXT\n")[1:], EXPECTED, strict=True):
@@ -101,4 +101,4 @@ def test_the_skill_names_only_columns_that_exist(box):
     rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", (TOP / SKILL).read_text(encoding="utf-8"), re.MULTILINE)
     assert rows
     for table, columns in rows:
-        assert box.sql(f"SELECT {columns} FROM {table}")
+        assert box.sql(f"SELECT {columns} FROM {table}") or table == "live_sessions"
