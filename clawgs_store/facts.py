@@ -18,6 +18,9 @@ CheckKind = Literal["edit", "validation", "dirty_check", "commit"]
 # Where the turn stands: the model is at work, a call has no result yet, a question is open, or the turn is over.
 Phase = Literal["working", "tool", "question", "done"]
 
+# The store keeps at least this many of a transcript's last actions. A snapshot with more is read from the file.
+ACTIONS_KEPT = 20
+
 # The lowest rank wins. An aside, or a prompt that says nothing such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
 

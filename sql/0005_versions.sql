@@ -26,6 +26,9 @@ CREATE INDEX files_scanned ON files (
 ALTER TABLE store ADD COLUMN needs_vacuum INTEGER NOT NULL DEFAULT 0;
 UPDATE store SET needs_vacuum = EXISTS (SELECT 1 FROM files) OR EXISTS (SELECT 1 FROM forgotten);
 
+-- An idle watcher compresses the archive harder than an import has time to. It has reached this chunk.
+ALTER TABLE store ADD COLUMN last_recompressed INTEGER NOT NULL DEFAULT 0;
+
 -- No transcript's id is used twice, so an event's id never comes to name other text. The last format did not keep
 -- count, and the gap allows for the ids that it had freed.
 ALTER TABLE store ADD COLUMN last_transcript_id INTEGER NOT NULL DEFAULT 0;

@@ -6,10 +6,12 @@ good version of a document, compressed.
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 import zstandard
 
+from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
 from clawgs_store.utils.streams import stream_of
 
@@ -18,6 +20,8 @@ CHUNK_SIZE = 1 << 20
 COMPRESSION = zstandard.ZstdCompressionParameters.from_level(2, source_size=CHUNK_SIZE, hash_log=14, write_checksum=1)
 # A followed file arrives a line at a time, and lines compressed alone take nearly three times the room.
 SMALL_CHUNK, SMALL_CHUNKS_TO_JOIN = 32 << 10, 32
+# A seventh smaller, for three times the work. Higher levels take ten times as long again to gain little.
+IDLE_LEVEL = 9
 END = 2**63 - 1
 
 
@@ -61,6 +65,23 @@ def overwrite_start(db: sqlite3.Connection, file_id: int, data: bytes) -> None:
         db.execute("DELETE FROM chunks WHERE file_id = ? AND start = ?", (file_id, start))
         _insert(db, file_id, compress(start, new + held[len(new) :]))
         start += len(held)
+
+
+def recompress_some(db: Store, count: int = 4) -> None:
+    """Compress the next few chunks harder, once that many wait. New history takes the room that this frees."""
+    query = """SELECT id, start, size, data FROM chunks
+        WHERE id > (SELECT last_recompressed FROM store) ORDER BY id LIMIT ?"""
+    compressor, smaller = zstandard.ZstdCompressor(IDLE_LEVEL, write_checksum=True), []
+    rows = db.execute(query, (count,)).fetchall()
+    if len(rows) < count:
+        return
+    for chunk_id, *chunk in rows:
+        with suppress(DamagedArchive):
+            smaller.append((compressor.compress(_decompress(Chunk(*chunk))), chunk_id, chunk[-1]))
+    with db.writing():
+        # One may have been replaced meanwhile.
+        db.executemany("UPDATE chunks SET data = ?1 WHERE id = ?2 AND data = ?3 AND length(?1) < length(?3)", smaller)
+        db.execute("UPDATE store SET last_recompressed = ?", (rows[-1]["id"],))
 
 
 def _insert(db: sqlite3.Connection, file_id: int, chunks: list[Chunk]) -> None:
@@ -126,16 +147,18 @@ def _chunk_at(db: sqlite3.Connection, file_id: int, position: int) -> tuple[int,
     """Return the start and the bytes of the last chunk that starts at or before a position."""
     query = "SELECT start, size, data FROM chunks WHERE file_id = ? AND start <= ? ORDER BY start DESC LIMIT 1"
     row = db.execute(query, (file_id, position)).fetchone()
-    if not row:
-        return 0, b""
-    start, size, data = row
+    return (row[0], _decompress(Chunk(*row))) if row else (0, b"")
+
+
+def _decompress(chunk: Chunk) -> bytes:
     try:
         # The size is checked first, since a damaged header could ask for any amount of memory.
-        if zstandard.frame_content_size(data) != size:
+        if zstandard.frame_content_size(chunk.data) != chunk.size:
             raise zstandard.ZstdError("wrong size")
-        return start, zstandard.decompress(data)
+        return zstandard.decompress(chunk.data)
     except (zstandard.ZstdError, TypeError) as error:
-        raise DamagedArchive(f"its copy in the store is damaged at byte {start:,}. Run `clawgs doctor`.") from error
+        where = f"its copy in the store is damaged at byte {chunk.start:,}"
+        raise DamagedArchive(f"{where}. Run `clawgs doctor`.") from error
 
 
 def original(db: sqlite3.Connection, file_id: int) -> Iterator[tuple[int, bytes]]:

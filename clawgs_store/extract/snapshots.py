@@ -13,6 +13,7 @@ from clawgs_store.errors import ClawgsError
 from clawgs_store.extract.discovery import os_error
 from clawgs_store.extract.render import render
 from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
+from clawgs_store.facts import ACTIONS_KEPT
 from clawgs_store.ingest.opening import READER_WAIT_SECONDS, open_followed
 from clawgs_store.sources import roots
 from clawgs_store.sources.files import Job, stamp_of
@@ -66,7 +67,7 @@ class Snapshots:
     def _from_store(self, source: Source, stat: os.stat_result, options: ExtractOptions) -> ExtractOutput | None:
         own_roots = agents_sources(os.environ)
         place = enclosing_root(source.path, own_roots)
-        if not place or place.agent != source.tool:
+        if not place or place.agent != source.tool or options.max_actions > ACTIONS_KEPT:
             return None
         known = AGENTS[place.agent].source(place.part)
         # Only the user's own store is made here, and only for a file of their own agents.

@@ -9,7 +9,7 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from clawgs_store.facts import About, Call, Facts, Response, Tokens
+from clawgs_store.facts import ACTIONS_KEPT, About, Action, Call, Facts, Response, Tokens
 from clawgs_store.ingest.names import name_parts, names_in
 from clawgs_store.ingest.projects import remote_name
 from clawgs_store.ingest.searchable import cleaned, spaced
@@ -113,6 +113,7 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
     rows = Rows(_storable(facts.about), replace(facts, events=[], calls={}, responses=[]), signals)
     if snapshot_only:
         return rows
+    rows.facts.actions = _latest(facts.actions)
     for event in facts.events:
         rows.texts.append(text_row(event.number, event.text))
         text = rows.texts[-1].text
@@ -145,6 +146,12 @@ def text_row(number: int, text: str) -> Text:
 
 def text_hash(text: str) -> int:
     return crc32(text[:500].encode(), len(text))
+
+
+def _latest(actions: list[Action]) -> list[Action]:
+    """Return the actions that a snapshot from the store can show: the last few, and the current tool."""
+    earlier_tools = [action for action in actions[:-ACTIONS_KEPT] if action.kind != "text"]
+    return earlier_tools[-1:] + actions[-ACTIONS_KEPT:]
 
 
 def _storable(about: About) -> About:

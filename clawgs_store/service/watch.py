@@ -12,6 +12,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.archive import chunks
 from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import explained
 from clawgs_store.errors import ClawgsError, StoreError
@@ -133,18 +134,22 @@ class Watcher:
                 self._round(hinted)
                 self.on_tick()
                 if not hinted:
-                    self._merge_index()
+                    self._tidy()
                     self._embed()
         except StoreError as error:
             self._unsure = None
             self._warn_once(f"{error} Trying again.")
             self._next_scan = time.monotonic() + SHORTEST_SCAN_INTERVAL
 
-    def _merge_index(self) -> None:
-        """Tidy a little of the index that imports have left in pieces, which makes searches quicker."""
-        if self._is_index_in_pieces and self.db.is_free():
+    def _tidy(self) -> None:
+        """Do a little of what imports leave for later: merging the index, and then compressing the archive harder."""
+        if not self.db.is_free():
+            return
+        if self._is_index_in_pieces:
             with self.db.writing():
                 self._is_index_in_pieces = index.merge_some(self.db)
+        else:
+            chunks.recompress_some(self.db)
 
     def _embed(self) -> None:
         """Embed a few waiting turns, if search by meaning is on. A new line never waits for more than those."""

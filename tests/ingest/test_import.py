@@ -1,13 +1,17 @@
+import argparse
+import inspect
 import json
 import os
 import pty
 import shlex
 import tracemalloc
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import zstandard
 
+from clawgs_store.archive import chunks
 from clawgs_store.archive import chunks as archive
 from clawgs_store.db.connection import open_store
 from clawgs_store.ingest import batches, parser
@@ -267,3 +271,26 @@ def test_a_small_file_that_unpacks_to_a_huge_one_takes_little_memory(box, monkey
         tracemalloc.stop()
     assert box.column(TEXTS) == ["Before"]
     assert box.column("SELECT size >> 20 FROM files") == [256]
+
+
+def test_only_the_last_actions_are_stored_and_a_longer_snapshot_is_still_whole(stored):
+    session = Claude().user("Go")
+    for step in range(30):
+        session.run(f"step {step}")
+    for step in range(25):
+        session.say(f"This is reply number {step}", stop=None)
+    box = stored(session)
+    assert box.column("SELECT count(*) FROM actions") == [21]
+    assert box.column("SELECT current_tool_detail FROM snapshots") == ["step 29"]
+    snapshot = box.json("extract", "--input", box.home / session.path, "--max-actions", 99)["snapshot"]
+    assert len(snapshot["recent_actions"]) == 55
+
+
+def test_the_archive_is_compressed_harder_later_and_stays_the_same(stored):
+    sessions = [Claude(number).run("cat", inspect.getsource(argparse)) for number in range(4)]
+    box = stored(*sessions)
+    before = box.column("SELECT sum(length(data)) FROM chunks")
+    with closing(open_store(str(box.db))) as db:
+        chunks.recompress_some(db)
+    assert box.column("SELECT sum(length(data)) FROM chunks") < before
+    assert archived(box) == [as_bytes(session.records) for session in sessions]
