@@ -25,7 +25,8 @@ CREATE TABLE session (id PRIMARY KEY, parent_id, directory, title, version, reve
 CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
 CREATE TABLE part (id PRIMARY KEY, message_id, session_id, time_updated, data);
 CREATE TABLE event_sequence (aggregate_id PRIMARY KEY, seq);
-CREATE INDEX message_session ON message (session_id);
+CREATE INDEX message_session ON message (session_id, time_created, id);
+CREATE INDEX part_message ON part (message_id, id);
 CREATE INDEX part_session ON part (session_id);
 """
 chance = random.Random(0)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from clawgs_store.agents.reads import ReadTool
 from clawgs_store.agents.tasks import TaskTools
@@ -41,6 +41,14 @@ class Database(Protocol):
         """Return a session's records in order, each with a key that it keeps when it changes."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class WithRecentRecords(Protocol):
+    """A database that can give the end of a session alone, which makes a long one cheap to follow."""
+
+    def recent_records(self, session_id: str) -> list[tuple[str, Any]]:
+        """Return the first of a session's records, and then its last few."""
 
 
 class Candidate(NamedTuple):

@@ -47,5 +47,18 @@ def changes(held: dict[bytes, Record], current: dict[bytes, bytes]) -> dict[byte
     return removed | {key: data for key, data in current.items() if live.get(key) != data}
 
 
+def appended(log: bytes, recent: dict[bytes, bytes]) -> dict[bytes, bytes] | None:
+    """Return what a log lacks of a header and the last few records, or None unless they only carry on from its end."""
+    keys = list(recent)
+    last_key = log[log.rfind(b"\n", 0, -1) + 1 :].partition(b"\t")[0]
+    held = keys.index(last_key) + 1 if last_key in recent else 0
+    for place, key in enumerate(keys):
+        start = log.rfind(b"\n%b\t" % key) + 1
+        is_logged = log.startswith(b"%b\t" % key, start)
+        if is_logged != (place < held) or (is_logged and not log.startswith(recent[key] + b"\n", start + len(key) + 1)):
+            return None
+    return {key: recent[key] for key in keys[held:]} if held > 1 else None
+
+
 def lines(records: dict[bytes, bytes]) -> bytes:
     return b"".join(b"%b\t%b\n" % item for item in records.items())

@@ -3,16 +3,21 @@
 import io
 import sqlite3
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from clawgs_store.archive import chunks, logs
 from clawgs_store.archive.cursors import File, Stamp
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
 from clawgs_store.sources.files import Job
+
+# A quick job compares a log of this size or more only with the last records.
+LONG_LOG = 128 << 10
 
 
 class Change(Struct):
@@ -31,6 +36,24 @@ class Change(Struct):
 def file_for(job: Job) -> File:
     source = job.source
     return File(job.root_id, job.agent, source.name, source.format, source.role, source.session_id, job.path)
+
+
+def quick_change(
+    db: Store, file: File, held: sqlite3.Row | None, stamp: Stamp, recent: Callable[[], list[tuple[str, Any]]]
+) -> Change | None:
+    """Return what a long log gains, if the header and the last records show that it has only grown.
+
+    The stamp is left without a ctime, so the next job that is not quick compares every record.
+    """
+    if not held or held["format"] != file.format or held["size"] < LONG_LOG:
+        return None
+    records = recent()
+    has_unique_keys = len(dict(records)) == len(records)
+    with suppress(DamagedArchive):
+        new = logs.appended(chunks.read(db, held["id"]), logs.encode(records)) if has_unique_keys else None
+        if new is not None:
+            return Change(file, held, replace(stamp, ctime_ns=0), io.BytesIO(logs.lines(new)))
+    return None
 
 
 def change_to_log(

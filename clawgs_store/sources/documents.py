@@ -10,11 +10,12 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.archive import cursors, forgotten
 from clawgs_store.archive.cursors import Stamp
 from clawgs_store.db.connection import Store
-from clawgs_store.sources.changes import Change, change_to_log, file_for
+from clawgs_store.sources.changes import Change, change_to_log, file_for, quick_change
 from clawgs_store.sources.files import Job, stamp_of
 from clawgs_store.utils import jsonl
 
 LARGEST_DOCUMENT = 128 << 20
+RECENT_RECORDS = 16
 
 
 def changes(db: Store, job: Job) -> Iterator[Change]:
@@ -30,7 +31,7 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
             raise OSError(f"a JSON document over {LARGEST_DOCUMENT >> 20} MB is not read")
         data = raw.read()
     try:
-        records = agent.records(agent.load(data))
+        records = list(agent.records(agent.load(data)))
     except jsonl.Malformed:
         if held and (held["format"] == file.format or held["tail"] == "record"):
             file.format = held["format"]
@@ -39,6 +40,8 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
             file.format = "json"
             yield Change(file, held, stamp, io.BytesIO(data), starts_over=bool(held))
         return
-    change = change_to_log(db, file, held, stamp, records)
-    change.original = io.BytesIO(zstandard.ZstdCompressor(write_checksum=True).compress(data))
+    recent = records[:1] + records[1:][-RECENT_RECORDS:]
+    change = quick_change(db, file, held, stamp, lambda: recent) if job.is_quick else None
+    change = change or change_to_log(db, file, held, stamp, records)
+    change.original = io.BytesIO(zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data))
     yield change

@@ -29,6 +29,8 @@ class Malformed(ValueError):
 
 def load(line: bytes) -> Any:
     """One JSON value. A leading BOM is ignored; bad UTF-8 and lone surrogates become U+FFFD."""
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(line)
     text = _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], line.decode("utf-8-sig", "replace"))
     try:
         return msgspec.json.decode(text)
@@ -64,8 +66,6 @@ def load_file(path: str | os.PathLike[str]) -> Any:
 def embedded(value: Any) -> Any:
     """Return the value that a string of JSON holds. Anything else, such as plain text, comes back as it is."""
     if isinstance(value, str | bytes):
-        with suppress(ValueError, RecursionError):
-            return msgspec.json.decode(value)
         with suppress(Malformed):
             return load(value.encode(errors="replace") if isinstance(value, str) else value)
     return value

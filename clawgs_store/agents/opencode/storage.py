@@ -20,6 +20,7 @@ from clawgs_store.utils.jsonl import member
 # Each table of sessions, with the tables of their contents. 2.x copies old sessions and leaves their rows, so it wins.
 GENERATIONS = {"session": ("message", "part"), "session_v2": ("session_message",)}
 SESSION_COLUMNS = "id, parent_id, directory, title, version, revert, time_created"
+RECENT_MESSAGES = 8
 
 
 class SqliteFile(AgentDatabase):
@@ -32,22 +33,28 @@ class SqliteFile(AgentDatabase):
             queries = [_versions_query(table, tables) for table in GENERATIONS if table in tables]
             return {row["id"]: repr(tuple(row)) for query in queries for row in db.execute(query)}
 
-    def records(self, session_id: str) -> list[Keyed]:
+    def recent_records(self, session_id: str) -> list[Keyed]:
+        return self.records(session_id, RECENT_MESSAGES)
+
+    def records(self, session_id: str, limit: int = -1) -> list[Keyed]:
         with self.reading() as db:
             tables = table_names(db)
 
-            def select(table: str, columns: str, order: str = "id", key: str = "session_id") -> list[sqlite3.Row]:
-                query = f"SELECT {columns} FROM {table} WHERE {key} = ? ORDER BY {order}"
+            def select(table: str, columns: str, where: str) -> list[sqlite3.Row]:
+                query = f"SELECT {columns} FROM {table} WHERE {where}"
                 return db.execute(query, (session_id,)).fetchall() if table in tables else []
 
-            is_v2 = bool(sessions := select("session_v2", f"{SESSION_COLUMNS}, fork_session_id", key="id"))
+            is_v2 = bool(sessions := select("session_v2", f"{SESSION_COLUMNS}, fork_session_id", "id = ?"))
             if is_v2:
-                messages = select("session_message", "id, type, data", "seq")
-                parts = select("session_part", "message_id, ordinal, data", "message_id, ordinal")
+                latest = f"session_id = ? ORDER BY seq DESC LIMIT {limit}"
+                messages = select("session_message", "id, type, data", latest)[::-1]
+                parts = select("session_part", "message_id, ordinal, data", "session_id = ? ORDER BY 1, 2")
             else:
-                sessions = select("session", SESSION_COLUMNS, key="id")
-                messages = select("message", "id, data", "time_created, id")
-                parts = select("part", "message_id, data")
+                sessions = select("session", SESSION_COLUMNS, "id = ?")
+                latest = f"session_id = ? ORDER BY time_created DESC, id DESC LIMIT {limit}"
+                messages = select("message", "id, data", latest)[::-1]
+                theirs = f"message_id IN (SELECT id FROM message WHERE {latest}) ORDER BY message_id, id"
+                parts = select("part", "message_id, data", theirs)
         if not sessions:
             return []
         first = header(dict(sessions[0]) | {"revert": _parse(sessions[0]["revert"] or "{}")})
