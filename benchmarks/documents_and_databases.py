@@ -29,6 +29,7 @@ CREATE INDEX message_session ON message (session_id, time_created, id);
 CREATE INDEX part_message ON part (message_id, id);
 CREATE INDEX part_session ON part (session_id);
 """
+PAGES = ("page_size", "page_count", "freelist_count")
 chance = random.Random(0)
 
 
@@ -99,9 +100,8 @@ def cpu_seconds(process):
 
 
 def stored_bytes(ours):
-    return ours.sql(
-        "SELECT page_size * (page_count - freelist_count) FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
-    )[0][0]
+    [(size,)], [(pages,)], [(free,)] = (ours.sql(f"PRAGMA {name}") for name in PAGES)
+    return size * (pages - free)
 
 
 def add_and_wait(ours, source, word):
@@ -143,7 +143,8 @@ def growth():
             (short, small), (long, large) = measure(kind, turns), measure(kind, turns * 10)
             print(
                 f"{kind.__name__}, {measure.__name__}, {turns} and {turns * 10} turns: {short:.2f} and {long:.2f} s of"
-                f" CPU ({long / short:.1f} times), {small / 1e6:.2f} and {large / 1e6:.2f} MB ({large / small:.1f} times)",
+                f" CPU ({long / short:.1f} times),"
+                f" {small / 1e6:.2f} and {large / 1e6:.2f} MB ({large / small:.1f} times)",
                 flush=True,
             )
 
@@ -156,9 +157,7 @@ def delay():
             time.sleep(number * 0.037 % 0.25)
             delays.append(add_and_wait(ours, source, f"turn{number}"))
         assert source.path.with_name("opencode.db-wal").stat().st_size
-        print(
-            f"From a commit in WAL mode to search: median {statistics.median(delays):.2f} s, longest {max(delays):.2f} s"
-        )
+        print(f"From a commit to search: median {statistics.median(delays):.2f} s, longest {max(delays):.2f} s")
 
 
 def memory():

@@ -3,13 +3,13 @@
 from contextlib import closing
 
 import pytest
-from test_cline import Session as ClineSession
-from test_opencode import Session as OpenCodeSession
 
 from agent_checks import assert_equals_fresh_import, read, said, write_json
 from clawgs_store.archive import logs
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
+from formats.cline import Session as ClineSession
+from formats.opencode import Session as OpenCodeSession
 
 
 @pytest.fixture(params=["document", "1.x", "2.x"])

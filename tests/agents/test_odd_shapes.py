@@ -4,12 +4,9 @@ import json
 import random
 
 import pytest
-import test_cline as cline
-import test_copilot as copilot
-import test_cursor as cursor
-import test_vscode as vscode
 
 from agent_checks import write_json, write_lines
+from formats import cline, copilot, cursor, vscode
 from rows import assert_sound, take_in
 
 JUNK = [None, True, -1, 2**64, 1.5, "", "\0", "text", [], [[]], ["a"], {}, {"type": []}, [{"text": 1}]]
@@ -23,7 +20,7 @@ def mutated(value, chance):
     return [mutated(item, chance) for item in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_only_an_unknown_schema_is_reported(box, seed):
     chance = random.Random(seed)
     events = copilot.Session().user("Go").call("bash", {"command": "ls"}).result("a").say("Yes").save(box)

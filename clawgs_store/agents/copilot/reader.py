@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
-from clawgs_store.agents.reader import MAX_OPEN_CALLS, Count, Timed, remember
+from clawgs_store.agents.reader import LARGEST_SQL_INTEGER, MAX_OPEN_CALLS, Count, Timed, remember
 from clawgs_store.agents.tools import Tools
 from clawgs_store.facts import Outcome, Tokens
 from clawgs_store.utils import times
@@ -43,6 +43,10 @@ class Usage(Struct, gc=False, rename="camel"):
     output_tokens: Count = 0
     cache_read_tokens: Count = 0
     cache_write_tokens: Count = 0
+
+    def __post_init__(self) -> None:
+        for name in ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"):
+            setattr(self, name, min(getattr(self, name), LARGEST_SQL_INTEGER))  # Or the state could not be saved.
 
     def tokens(self) -> Tokens:
         read, written = self.cache_read_tokens, self.cache_write_tokens
@@ -212,7 +216,8 @@ class CopilotReader(ConversationReader[Record, CopilotState]):
             self.call(request.tool_call_id, request.name, {"input": given} if isinstance(given, str) else given)
         if not state.last_usage:
             model = data.model or state.model
-            state.output_since[model or ""] = state.output_since.get(model or "", 0) + data.output_tokens
+            so_far = state.output_since.get(model or "", 0) + data.output_tokens
+            state.output_since[model or ""] = min(so_far, LARGEST_SQL_INTEGER)
             self.usage(self._key(record), model, Tokens(output=data.output_tokens), fills_context=False)
         elif data.api_call_id and data.api_call_id == state.last_usage.api_call_id:
             self._usage(record, state.last_usage)  # Again, now that there is an event to put it on.
