@@ -116,12 +116,12 @@ class Agent(ABC):
 
     def live(self) -> Live:
         """Load what it tells of its running sessions."""
-        live: Live = _load(self.live_class)()
+        live: Live = load_class(self.live_class)()
         return live
 
     def hooks(self) -> Hooks | None:
         """Load the description of its hooks, if it has any."""
-        return _load(self.hooks_class)() if self.hooks_class else None
+        return load_class(self.hooks_class)() if self.hooks_class else None
 
     def recognizes(self, record: dict[str, Any]) -> bool:
         """Say whether a record has a shape that only this agent writes.
@@ -195,12 +195,13 @@ def candidates_naming(cwds: list[str], folder: str, patterns: Iterable[str], unl
 
 
 def load_reader(name: str) -> type[Reader[Any, Any]]:
-    """Import the class that `module:Class` names."""
-    reader: type[Reader[Any, Any]] = _load(name)
+    """Import the reader that `module:Class` names."""
+    reader: type[Reader[Any, Any]] = load_class(name)
     return reader
 
 
-def _load(name: str) -> Any:
+def load_class(name: str) -> Any:
+    """Import the class that `module:Class` names."""
     module, _, class_name = name.partition(":")
     return getattr(import_module(module), class_name)
 

@@ -1,0 +1,44 @@
+"""Agents that other packages add, through entry points in the group `clawgs.agents`.
+
+`importlib.metadata` would add 30 ms to every command, and opening every package's metadata a few more. So this reads
+`entry_points.txt` itself, and only of packages with `clawgs` in their name.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from clawgs_store.agents.base import Agent, load_class
+
+GROUP = "clawgs.agents"
+
+
+def add_plugins(agents: dict[str, Agent]) -> None:
+    """Add the agents of other packages. One that is faulty is reported, and stops nothing else."""
+    for target in dict.fromkeys(_targets()):
+        try:
+            agent = load_class(target)()
+            if not isinstance(agent, Agent):
+                raise TypeError("it is no subclass of Agent")
+            if agents.setdefault(agent.name, agent) is not agent:
+                raise ValueError(f"another agent is named {agent.name}")
+        except Exception as error:
+            print(f"warning: the agent {target} was not loaded: {error!r}", file=sys.stderr)
+
+
+def _targets() -> Iterator[str]:
+    """Yield the `module:Class` of each entry point."""
+    # The working directory may be anyone's checkout.
+    for folder in filter(os.path.isabs, sys.path):
+        with suppress(OSError):
+            names = [name for name in os.listdir(folder) if name.endswith("-info") and "clawgs" in name.lower()]
+            for name in sorted(names):
+                yield from _targets_in(os.path.join(folder, name, "entry_points.txt"))
+
+
+def _targets_in(path: str) -> list[str]:
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+        section = f"\n{file.read()}".partition(f"\n[{GROUP}]")[2].partition("\n[")[0]
+        return [line.partition("=")[2].strip() for line in section.splitlines() if "=" in line]
+    return []
