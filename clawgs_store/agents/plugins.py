@@ -29,8 +29,11 @@ def add_plugins(agents: dict[str, Agent]) -> None:
 
 def _targets() -> Iterator[str]:
     """Yield the `module:Class` of each entry point."""
-    # The working directory may be anyone's checkout.
-    for folder in filter(os.path.isabs, sys.path):
+    library = os.path.dirname(os.__file__)
+    for folder in sys.path:
+        # A relative folder may be anyone's checkout, and the standard library's have no packages' metadata.
+        if not os.path.isabs(folder) or folder in (library, f"{library}/lib-dynload"):
+            continue
         with suppress(OSError):
             names = [name for name in os.listdir(folder) if name.endswith("-info") and "clawgs" in name.lower()]
             for name in sorted(names):

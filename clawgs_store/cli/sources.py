@@ -23,9 +23,10 @@ Examples:
   clawgs sources remove /mnt/old-laptop
 """,
 )
+@click.option("--all", "with_absent", is_flag=True, help="Include the folders of absent agents, as --json does.")
 @json_option
 @db_option
-def command(as_json: bool, db_path: str | None) -> None:
+def command(with_absent: bool, as_json: bool, db_path: str | None) -> None:
     """List the files and folders that the store follows.
 
     `clawgs import PATH` adds one.
@@ -33,7 +34,9 @@ def command(as_json: bool, db_path: str | None) -> None:
     if click.get_current_context().invoked_subcommand:
         return
     with closing(current_store(db_path, sources=[])) as db:
-        rows = [roots.describe(db, source) for source in roots.sources(db)]
+        followed = roots.sources(db)
+        shown = followed if with_absent or as_json else roots.in_use(db, followed) or followed
+        rows = [roots.describe(db, source) for source in shown]
     if as_json:
         print_json(rows)
     elif rows:

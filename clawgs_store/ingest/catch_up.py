@@ -60,7 +60,7 @@ def _find_jobs(db: Store, sources: list[Source], problems: list[Problem], links:
     """Scan the sources, and note which files have vanished, come back, moved or been skipped."""
     jobs: dict[tuple[int, str], Job] = {}
     vanished, returned = [], []
-    for source in sources:
+    for source in roots.in_use(db, sources):
         root_id = roots.root_id(db, source.agent, source.root)
         scan = changed_files(db, source, problems)
         links += scan.links

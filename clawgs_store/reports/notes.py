@@ -3,8 +3,10 @@
 from clawgs_store.db.connection import Store
 from clawgs_store.reports import listing
 from clawgs_store.sources import roots
+from clawgs_store.utils.text import counted
 from clawgs_store.utils.times import local_time
 
+PLACES_NAMED = 2
 PROJECTS_NAMED = 8
 
 
@@ -20,10 +22,18 @@ def left_out(db: Store) -> list[str]:
 
 
 def where_we_looked(db: Store) -> str:
-    places = [source.root + (f"/{source.part}" if source.part else "") for source in roots.sources(db)]
-    if not places:
+    followed = roots.sources(db)
+    if not followed:
         return f"{db.path} follows no folders yet. Add some with `clawgs import --db {db.path}`."
-    return "No transcripts were found. Looked in:\n" + "\n".join(f"  {place}" for place in places)
+    lines = [f"  {source.path}" for source in places_to_name(db, followed)]
+    if others := len(followed) - len(lines):
+        lines.append(f"  and {counted(others, 'folder')} of agents that are absent. `clawgs sources --all` lists them.")
+    return "\n".join(["No transcripts were found. Looked in:", *lines])
+
+
+def places_to_name(db: Store, followed: list[roots.Source]) -> list[roots.Source]:
+    """Return the sources that are in use, or else the first few, as examples."""
+    return roots.in_use(db, followed) or followed[:PLACES_NAMED]
 
 
 def _why_empty(db: Store, filters: listing.Filters) -> list[str]:

@@ -1,8 +1,9 @@
 """Working out what to follow from the environment, a home folder or a path that a person named."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
@@ -25,7 +26,16 @@ def is_within(path: str, parts: Iterable[str]) -> bool:
 
 def agents_sources(env: Mapping[str, str]) -> list[Source]:
     """Return every agent's roots, whether or not they exist yet."""
-    return [Source(name, os.path.realpath(root)) for name, agent in AGENTS.items() for root in agent.roots(env)]
+    real: Callable[[str], str] = cache(os.path.realpath)
+
+    def resolved(root: str) -> str:
+        # Most roots are absent and share a parent, so this spares most of the look-ups.
+        parent, name = os.path.split(root)
+        if os.access(root, os.F_OK, follow_symlinks=False) or name in ("", ".", "..") or not parent:
+            return real(root)
+        return os.path.join(resolved(parent), name)
+
+    return [Source(name, resolved(root)) for name, agent in AGENTS.items() for root in agent.roots(env)]
 
 
 def home_sources(home: str) -> list[Source]:

@@ -43,6 +43,23 @@ def sources(db: Store) -> list[Source]:
     return [*named.values(), *(item for item in found if item[:3] not in named and item[:3] not in removed)]
 
 
+def in_use(db: Store, followed: list[Source]) -> list[Source]:
+    """Leave out the folders of agents that are absent: those that are not there, and never gave a file."""
+    query = """SELECT agent, path FROM roots
+        WHERE store_id = (SELECT id FROM store) AND EXISTS (SELECT 1 FROM files WHERE root_id = roots.id)"""
+    with_files = set(map(tuple, db.execute(query)))
+    return [item for item in followed if item[:2] in with_files or not is_absent(item)]
+
+
+def is_absent(source: Source) -> bool:
+    """Tell whether this is an agent's root that is not there. One that cannot be reached is not absent."""
+    try:
+        os.lstat(source.root)
+    except OSError as error:
+        return source.agent != LOOSE and isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
 def _each_root(db: Store, pattern: Source) -> list[Source]:
     """Return the roots that match a pattern, and those that did once: their files must be flagged as missing."""
     from glob import escape, glob

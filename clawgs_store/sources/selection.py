@@ -53,7 +53,7 @@ def identify_loose(
         except OSError as error:
             problems.append(failure(os.path.join(source.root, path), error))
             continue
-        if name in AGENTS:
+        if name and name in AGENTS:
             unnamed = SourceFile(path.removesuffix(".zst"), made_up_session_id(path), format=AGENTS[name].loose_format)
             files[path] = name, claims.get(name) or unnamed
         elif not name:

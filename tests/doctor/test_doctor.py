@@ -85,7 +85,7 @@ def test_roots_say_what_they_hold_and_which_are_not_followed(box_with_history, m
     take_in()
     details = {item.path: item.detail for item in findings()["roots"].items}
     assert details[str(box.home / ".claude")] == "Claude Code, 1 transcript, 1 now only in the store"
-    assert details[str(box.home / ".pi/agent/sessions")] == "Pi, not there"
+    assert str(box.home / ".pi/agent/sessions") not in details
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(box.root))
     assert findings()["roots"].status == "warning"
     monkeypatch.delenv("CLAWGS_DB")

@@ -23,7 +23,9 @@ class Goose(Agent):
 
     def source(self, path: str) -> SourceFile | None:
         name = path.removesuffix("-wal")
-        return SourceFile(name, "", format="database") if os.path.basename(name) == DATABASE else None
+        # Other programs have a file of this name, so its folder's counts too.
+        is_ours = name == DATABASE or f"/{name}".endswith(f"/sessions/{DATABASE}")
+        return SourceFile(name, "", format="database") if is_ours else None
 
     def open_database(self, path: str) -> Database:
         from clawgs_store.agents.goose.storage import GooseDatabase

@@ -40,15 +40,16 @@ def service() -> Finding:
 
 
 def hooks() -> Finding:
-    return _worst([partial(_hooks_of, agent.name) for agent in extensions.present_agents() if agent.hooks_class])
+    return _worst([partial(_hooks_of, agent.name) for agent in extensions.present_agents(having="hooks_class")])
 
 
 def mcp() -> Finding:
-    return _worst([partial(_mcp_entry, agent.mcp) for agent in extensions.present_agents() if agent.mcp])
+    return _worst([partial(_mcp_entry, agent.mcp) for agent in extensions.present_agents(having="mcp") if agent.mcp])
 
 
 def skill() -> Finding:
-    return _worst([partial(_skill_at, path) for path in extensions.skill_paths(extensions.present_agents())])
+    paths = extensions.skill_paths(extensions.present_agents(having="skills"))
+    return _worst([partial(_skill_at, path) for path in paths])
 
 
 def _hooks_of(agent: str) -> Finding:

@@ -25,12 +25,15 @@ _UPGRADE = "The bytes are archived. Upgrade clawgs-store and run `clawgs rebuild
 
 def own_roots() -> Finding:
     """List the agents' folders, for when there is no store to ask."""
-    items = [Item(source.root, _describe(source)) for source in agents_sources(os.environ)]
+    sources = agents_sources(os.environ)
+    present = [source for source in sources if not roots.is_absent(source)]
+    items = [Item(source.root, _describe(source)) for source in present or sources]
     return Finding("note", "an import would search these folders", _ADD_ROOTS, items)
 
 
 def followed_roots(db: Store) -> Finding:
-    sources = roots.sources(db)
+    followed = roots.sources(db)
+    sources = roots.in_use(db, followed) or followed
     items = [Item(source.path, _describe(source) + _counts(db, source)) for source in sources]
     if lacking := [source for source in unfollowed_agents_sources(db) if os.path.isdir(source.root)]:
         items += [Item(source.root, f"{_describe(source)}, not followed yet") for source in lacking]
@@ -55,9 +58,8 @@ def _counts(db: Store, source: Source) -> str:
 def unread(db: Store) -> Finding:
     """Report what an import would meet now, by the scan that it uses. A failed read leaves nothing in the store."""
     problems: list[Problem] = []
-    changed = sorted(
-        {job.full_path for source in roots.sources(db) for job in changed_files(db, source, problems).jobs}
-    )
+    sources = roots.in_use(db, roots.sources(db))
+    changed = sorted({job.full_path for source in sources for job in changed_files(db, source, problems).jobs})
     for path in changed:
         try:
             _try_reading(path)

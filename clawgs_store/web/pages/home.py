@@ -4,6 +4,7 @@ from typing import Any
 
 from clawgs_store.live import display
 from clawgs_store.reports.conversation import version
+from clawgs_store.reports.notes import places_to_name
 from clawgs_store.sources import roots
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
@@ -20,7 +21,7 @@ def home(visit: Visit) -> str:
         live=_live(visit),
         projects=projects,
         recent=recent or [({}, history.sessions(limit=PAGE_SIZE))],
-        sources=roots.sources(history.db),
+        sources=[] if projects else places_to_name(history.db, roots.sources(history.db)),
         stamp=_stamp(visit),
     )
 
