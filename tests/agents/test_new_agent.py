@@ -1,7 +1,9 @@
 """The agent that docs/agents.md builds, and what the base reader derives for it."""
 
 import re
+import subprocess
 import sys
+import tomllib
 from contextlib import closing
 from pathlib import Path
 from types import ModuleType
@@ -13,19 +15,22 @@ from clawgs_store.db.connection import open_store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.maintenance import resume
 from rows import assert_sound, take_in
-from transcripts import append, write
+from transcripts import Claude, append, write
 
 PAGE = Path(__file__).parents[2] / "docs/agents.md"
+
+
+def examples(language):
+    return re.findall(f"```{language}\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.fixture
 def quill(box, monkeypatch):
     """Installs the documented agent. Gives a function that appends records, imports, and returns the snapshot."""
-    description, reader = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[:2]
-    for name, code in {"clawgs_store.agents.quill": description, "clawgs_store.agents.quill.reader": reader}.items():
+    for name, code in zip(["clawgs_quill", "clawgs_quill.reader"], examples("python"), strict=True):
         monkeypatch.setitem(sys.modules, name, ModuleType(name))
         exec(code, vars(sys.modules[name]))
-    monkeypatch.setitem(AGENTS, "quill", sys.modules["clawgs_store.agents.quill"].Quill())
+    monkeypatch.setitem(AGENTS, "quill", sys.modules["clawgs_quill"].Quill())
     path = write(box.home / ".quill/sessions/one.jsonl", [{"type": "start", "text": "/srv/shop"}])
 
     def then(*records):
@@ -92,3 +97,39 @@ def test_an_event_with_no_id_keeps_its_name_when_an_earlier_line_grows_and_no_tw
 
     assert names([0, 10, 20, 30]) == names([0, 15, 25, 35])
     assert len(set(names([0, 10, 20, 30]))) == 4
+
+
+@pytest.fixture
+def installed(box):
+    """Lays out the documented package as an installer does, with one session. Gives its folder."""
+    project, site = tomllib.loads(examples("toml")[0])["project"], box.root / "site"
+    [(group, targets)] = project["entry-points"].items()
+    listed = "".join(f"{name} = {target}\n" for name, target in targets.items())
+    metadata = site / f"{project['name'].replace('-', '_')}-{project['version']}.dist-info"
+    write(metadata / "entry_points.txt", f"[console_scripts]\na = b:c\n\n[{group}]\n{listed}\n[z]\nd = e:F\n".encode())
+    for name, code in zip(["__init__.py", "reader.py"], examples("python"), strict=True):
+        write(site / "clawgs_quill" / name, code.encode())
+    write(box.home / ".quill/sessions/one.jsonl", [said("prompt", "Feed the pelican")])
+    box.env["PYTHONPATH"] = str(site)
+    return site
+
+
+def test_another_package_adds_an_agent_without_the_slow_import(box, installed):
+    assert [hit["agent"] for hit in box.json("search", "pelican", "--agent", "quill", "--json")] == ["quill"]
+    log = box.run("search", "pelican", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "Feed the pelican" in log.stdout
+    assert "importlib.metadata" not in log.stderr
+
+
+def test_that_package_can_be_imported_first(box, installed):
+    code = "import clawgs_quill; from clawgs_store.agents import AGENTS; print(AGENTS['quill'].title)"
+    assert subprocess.check_output([sys.executable, "-c", code], env=box.env, text=True) == "Quill\n"
+
+
+@pytest.mark.parametrize(("old", "new"), [("import Agent", "import Missing"), ('name = "quill"', 'name = "claude"')])
+def test_a_faulty_package_is_reported_and_stops_nothing(box, installed, old, new):
+    write(installed / "clawgs_quill/__init__.py", examples("python")[0].replace(old, new).encode())
+    Claude().user("Fix the cart").save(box.home)
+    done = box.run("sessions")
+    assert "Fix the cart" in done.stdout
+    assert done.stderr.count("warning: the agent clawgs_quill:Quill was not loaded") == 1
