@@ -28,8 +28,10 @@ _HEAD = re.compile(_START + r"([0-9a-f]{7,40})\r?$", re.MULTILINE)
 _PUSHED = re.compile(r"^ [ +] [0-9a-f]{7,40}\.\.\.?([0-9a-f]{7,40}) +\S+ -> ", re.MULTILINE)
 _SWITCHED = re.compile(r"Switched to (?:a new |and reset )?branch '([^\n]+)'")
 _MESSAGE_OPTION = re.compile(r"-[aqsvn]*m|--message")
-_HEREDOC_OPENING = re.compile(r"<<-?[ \t]*\\?['\"]?\w+[^\n]*\n\s*([^\n]+)")
-_FROM_INPUT = re.compile(r"\bcommit\b[^\n]*?(?:-F ?|--file[ =])(?:-|/dev/stdin)[^\n]*?" + _HEREDOC_OPENING.pattern)
+_HEREDOC_OPENING = re.compile(r"<<-?[ \t]*\\?['\"]?\w++[^\n]{0,500}+\n\s*+([^\n]+)")
+_FROM_INPUT = re.compile(
+    r"\bcommit\b[^\n]{0,200}?(?:-F ?|--file[ =])(?:-|/dev/stdin)[^\n]{0,200}?" + _HEREDOC_OPENING.pattern
+)
 _NOTHING_COMMITTED = ("nothing to commit", "no changes added to commit", "nothing added to commit")
 _PULL_REQUEST_URL = re.compile(r"https://[\w.:-]+(?:/[\w.-]+){2,}?/(?:pull|-/merge_requests)/\d+")
 

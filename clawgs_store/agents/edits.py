@@ -16,7 +16,7 @@ MOST_LINE_PAIRS = 1_000_000
 _PATCH_HEADER = re.compile(r"^\*\*\* (Update File|Add File|Delete File|Move to): ([^\r\n]*)", re.MULTILINE)
 _HUNK_START = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 _NO_DIFF_LINE = re.compile(r"\n(?![-+ ]|@@).*")
-_REPLACEMENT = re.compile(r"((?:\n-.*)++)((?:\n\+.*)++)")
+_REPLACEMENT = re.compile(r"((?:\n-.*)++)((?:\n\+.*)*+)")
 
 
 def edit_text(path: str, changes: Iterable[tuple[Any, Any]], is_everywhere: bool = False) -> str:

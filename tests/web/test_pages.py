@@ -139,7 +139,7 @@ def test_a_patch_to_several_files_names_each(stored, shown):
     transcript = Codex().user("Go").edit("one.py", hunk="-a\n+b\n*** Add File: two.py\n+c").edit("three.py")
     stored(transcript)
     page = text_of(shown(session.session, transcript.id))
-    assert re.search(r"one.py and 1 other file .* File: one.py @@ a b .* File: two.py c", page)
+    assert re.search(r"one.py and 1 other file .* one.py @@ a b two.py @@ whole file c", page)
     assert page.count("three.py") == 1
 
 

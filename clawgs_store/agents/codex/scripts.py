@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-_STRING = r"""(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`)"""
+# The closing quote may be missing, or each quote of a broken script would be read to its end.
+_STRING = r"""(?:"(?:[^"\\\n]++|\\.)*+"?+|'(?:[^'\\\n]++|\\.)*+'?+|`(?:[^`\\]++|\\.)*+`?+)"""
 # Strings and comments are matched too, so that a call which is only quoted in one is passed over.
 _CALL = re.compile(
     rf"""{_STRING}|//[^\n]*
@@ -11,7 +12,7 @@ _CALL = re.compile(
     |(?:const|let|var)\s+(\w+)\s*=\s*({_STRING})(?=\s*[;\n])""",
     re.VERBOSE | re.DOTALL,
 )
-_FIELD = re.compile(rf"""["']?(\w+)["']?(?:\s*:\s*({_STRING}|\w+))?\s*(?:,|$)|{_STRING}|\w+""", re.DOTALL)
+_FIELD = re.compile(rf"""["']?(\w++)["']?(?:\s*:\s*({_STRING}|\w+))?\s*(?:,|$)|{_STRING}|\w+""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
