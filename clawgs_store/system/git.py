@@ -75,7 +75,9 @@ class Repository:
     def origins(self, path: str, first: int, last: int) -> dict[int, Origin]:
         """Find where each committed line from `first` to `last` comes from, by its number."""
         try:
-            output = self._run("blame", "--incremental", "--no-textconv", f"-L{first},{last}", "--", path)
+            # A list of revisions to ignore is often set for all repositories, and git fails where it is missing.
+            options = "--incremental", "--no-textconv", "--no-ignore-revs-file", f"-L{first},{last}"
+            output = self._run("blame", *options, "--", path)
         except GitError as error:
             if "no such path" in str(error) or "no such ref" in str(error):
                 return {}

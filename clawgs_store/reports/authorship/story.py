@@ -32,9 +32,8 @@ def tell(context: Context, calls: list[Call], ends_in_commit: bool) -> dict[str,
     previous = db.execute(query, (members, calls[0].timestamp)).fetchone()[0]
     since = max(min((said["timestamp"] or "" for said in requests.values()), default=""), f"{previous or ''} ")
     until = calls[-1].timestamp
-    if prompts and not ends_in_commit:
+    for last in () if ends_in_commit else (calls[-1].event_id, *(said["event_id"] for said in prompts[-1:])):
         query = "SELECT max(timestamp) FROM entries WHERE id BETWEEN ? AND ?"
-        last = prompts[-1]["event_id"]
         until = max(until, db.execute(query, (last, context.turn_end(last))).fetchone()[0] or "")
     steps = db.execute(_CALLS, (members, since, until)).fetchall()
     subagents = {call.session_id: call for call in calls if call.session_id != head["session_id"]}
