@@ -70,7 +70,7 @@ def _lines_of(text: str) -> list[str]:
 
 def _runs(db: sqlite3.Connection, attribution: Attribution) -> list[dict[str, Any]]:
     context, checkout, commits = Context(db), attribution.checkout, attribution.commits
-    claims = attribution.search(db, elsewhere=checkout is not None)
+    claims = attribution.search(db)
     made = {each: next(that_made(db, checkout, each), None) for each in set(commits.values()) if each and checkout}
 
     def source(index: int) -> tuple[object, ...]:

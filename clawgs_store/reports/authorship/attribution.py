@@ -73,15 +73,15 @@ class Attribution:
 
     def search(self, db: sqlite3.Connection, elsewhere: bool = True) -> dict[int, Claim]:
         """Weigh the file's own edits, and then, for what is left, edits to other files."""
-        self._weigh(edits.naming(db, self.paths))
-        if elsewhere and (phrases := self._phrases()):
-            self._weigh(edits.quoting(db, phrases))
+        self._weigh(edits.naming(db, self.paths, self._latest))
+        if elsewhere and self.checkout and (phrases := self._phrases()):
+            self._weigh(edits.quoting(db, self.checkout, phrases, self._latest))
         return self.claims
 
     def _weigh(self, found: list[Edit]) -> None:
         placed: list[tuple[Edit, Change, list[Run]]] = []
         for edit in found:
-            if edit.timestamp > self._latest or edit.event_id in self._seen:
+            if edit.event_id in self._seen:
                 continue
             self._seen.add(edit.event_id)
             for change in edit.changes():

@@ -57,7 +57,10 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
         # Many repositories have a "wip" or a "fix tests" on one afternoon.
         if checkout.holds(row["project"], row["repository"]) or len(commit.subject.split()) > 3:
             yield Call.of(row), "commit subject and time"
-    # An amend may change the subject too, but git dated the commit, to the second, while the call ran.
+
+
+def running_when_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> list[Call]:
+    """List the calls that made a commit in the second of this one's date, which an amend keeps."""
     soonest, latest = shifted(commit.authored_at, -SAME_COMMIT), shifted(commit.authored_at, timedelta(seconds=1))
     rows = db.execute(
         """SELECT m.* FROM json_each(?) CROSS JOIN commits AS m ON m.session_id = value
@@ -68,7 +71,7 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
             *(soonest, latest, commit.authored_at, shifted(commit.authored_at, LONGEST_HOOKS)),
         ),
     )
-    yield from ((Call.of(row), "commit time") for row in rows.fetchall())
+    return [Call.of(row) for row in rows]
 
 
 def that_saw(db: sqlite3.Connection, checkout: Checkout, commit: Commit, files: list[list[str]]) -> list[Call]:

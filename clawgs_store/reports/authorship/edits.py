@@ -17,18 +17,25 @@ from clawgs_store.utils.event_ids import WEIGHT_MASK, WORKED
 
 # The last part of `file_path`. Spelled as in the indexes, or SQLite would not use them.
 FILE_NAME = r"substr(file_path, length(rtrim(file_path, replace(replace(file_path, '/', ''), '\', ''))) + 1)"
-# The ids of the reads and edits of the files whose names are in the JSON array `:names`.
-NAMED = f"""SELECT call FROM call_edits WHERE {FILE_NAME} IN (SELECT value FROM json_each(:names))
-UNION ALL SELECT id FROM calls WHERE {FILE_NAME} IN (SELECT value FROM json_each(:names))
-    AND (kind = 'read' OR kind = 'edit' AND outcome = 'unknown')"""
+_HAS_PATH = rf"""{FILE_NAME} IN (SELECT value FROM json_each(:names)) AND EXISTS (
+    SELECT 1 FROM json_each(:paths) WHERE substr('/' || replace(file_path, '\', '/'), -length(value) - 1) = '/' || value
+)"""
+# The ids of the reads and edits of the files whose paths end in one of `:paths`. `by_path` gives the parameters.
+NAMED = f"""SELECT call FROM call_edits WHERE {_HAS_PATH}
+UNION ALL SELECT id FROM calls WHERE {_HAS_PATH} AND (kind = 'read' OR kind = 'edit' AND outcome = 'unknown')"""
+# True of the rows of `sessions AS s` in a repository, given `Checkout.places` as `:places`.
+IN_REPOSITORY = "json_array(s.project, s.repository) IN (SELECT value FROM json_each(:places))"
 # The ids of the tool calls, and thoughts, that match `:words`.
 MATCHING = f"SELECT rowid FROM events_fts WHERE events_fts MATCH :words AND rowid & {WEIGHT_MASK} = {WORKED}"
 # A command that fails may have written its file first. An edit that fails has not.
-_SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected'
-    AND (c.command GLOB '*[<>]*' OR c.command GLOB '* -*i*' OR c.command GLOB '*write*' OR c.command GLOB '*tee *')"""
+_SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected' AND (
+    instr(replace(replace(c.command, '2>', ''), '>/dev/', ''), '>') OR instr(c.command, '<<') OR instr(c.command, 'tee ')
+    OR instr(c.command, 'write') OR c.command GLOB '*sed -*i*' OR instr(c.command, 'perl ')
+)"""
 # An edit whose result was never recorded counts too, since its text is then all the evidence.
 _EDIT = "c.kind = 'edit' AND c.outcome IN ('ok', 'unknown')"
 WORDS_PER_PHRASE = 4
+MOST_QUOTING = 300
 
 
 class Edit(NamedTuple):
@@ -64,10 +71,18 @@ class Checkout:
         self.remotes = {remote_name(url) for url in repository.remotes}
         self.folders = {repository.top, place_of(repository.top).repository or repository.top}
         self.names = {_name(place) for place in (*self.folders, *repository.remotes)}
+        self._places: str | None = None
 
     def holds(self, project: str | None, remote: str | None) -> bool:
         """Tell whether a session's project is this repository, a clone of it or a fork."""
         return project in self.folders or _name(remote or project or "") in self.names
+
+    def places(self, db: sqlite3.Connection) -> str:
+        """List, as JSON, each pair of `sessions.project` and `repository` that it holds."""
+        if self._places is None:
+            rows = db.execute("SELECT json_array(project, repository), project, repository FROM sessions GROUP BY 2, 3")
+            self._places = json.dumps([pair for pair, project, remote in rows if self.holds(project, remote)])
+        return self._places
 
 
 @lru_cache(maxsize=1024)
@@ -76,15 +91,23 @@ def _name(place: str) -> str:
     return re.sub(r"[\W_]", "", re.split(r"[/\\:]", place.rstrip("/").removesuffix(".git"))[-1]).lower()
 
 
-def naming(db: sqlite3.Connection, paths: Iterable[str]) -> list[Edit]:
-    """List the edits to files with the same names as these, in any folder, and the commands that may be such."""
-    names = sorted({posixpath.basename(path) for path in paths})
-    return _edits(db, NAMED, _EDIT, names=json.dumps(names)) + _edits(db, MATCHING, _SHELL_WRITE, words=any_of(names))
+def by_path(paths: Iterable[str]) -> dict[str, str]:
+    """Give the parameters of `NAMED` and `MATCHING` for the files whose paths end this way."""
+    endings = sorted(paths)
+    names = sorted(set(map(posixpath.basename, endings)))
+    return {"paths": json.dumps(endings), "names": json.dumps(names), "words": any_of(names)}
 
 
-def quoting(db: sqlite3.Connection, phrases: Iterable[str]) -> list[Edit]:
-    """List the edits, to any file, that hold the words of one of these phrases."""
-    return _edits(db, MATCHING, f"({_EDIT} OR {_SHELL_WRITE})", words=any_of(phrases))
+def naming(db: sqlite3.Connection, paths: Iterable[str], until: str = "9999") -> list[Edit]:
+    """List the edits to files whose paths end this way, and the commands that name such a file and may write."""
+    values = by_path(paths) | {"until": until}
+    return _edits(db, NAMED, _EDIT, values) + _edits(db, MATCHING, _SHELL_WRITE, values)
+
+
+def quoting(db: sqlite3.Connection, checkout: Checkout, phrases: Iterable[str], until: str) -> list[Edit]:
+    """List the latest edits, to any file of a repository, that hold one of these phrases."""
+    values = {"words": any_of(phrases), "until": until, "places": checkout.places(db)}
+    return _edits(db, MATCHING, f"({_EDIT} OR {_SHELL_WRITE}) AND {IN_REPOSITORY}", values, MOST_QUOTING)
 
 
 def phrase_of(line: str) -> str:
@@ -99,13 +122,17 @@ def any_of(phrases: Iterable[str]) -> str:
     return " OR ".join(f'"{phrase}"' for phrase in quoted).encode(errors="replace").decode() or '""'
 
 
-def _edits(db: sqlite3.Connection, ids: str, test: str, **values: str) -> list[Edit]:
+def _edits(db: sqlite3.Connection, ids: str, test: str, values: dict[str, str], limit: int = -1) -> list[Edit]:
     rows = db.execute(
-        f"""SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, ''), c.kind,
-            coalesce(c.command, (SELECT text FROM texts WHERE id = c.id)), s.cwd, s.project, s.repository
-        FROM calls AS c CROSS JOIN entries AS e ON e.id = c.id
-        CROSS JOIN transcripts AS t ON t.id = e.transcript_id CROSS JOIN sessions AS s ON s.session_id = t.session_id
-        WHERE c.id IN ({ids}) AND {test} AND NOT e.duplicate""",
+        f"""SELECT id, session_id, at, kind, coalesce(command, (SELECT text FROM texts WHERE id = found.id)),
+            cwd, project, repository
+        FROM (
+            SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, '') AS at, c.kind, c.command,
+                s.cwd, s.project, s.repository
+            FROM calls AS c CROSS JOIN entries AS e ON e.id = c.id CROSS JOIN transcripts AS t ON t.id = e.transcript_id
+            CROSS JOIN sessions AS s ON s.session_id = t.session_id
+            WHERE c.id IN ({ids}) AND {test} AND NOT e.duplicate AND at <= :until ORDER BY at DESC LIMIT {limit}
+        ) AS found""",
         values,
     )
     return [Edit(*row) for row in rows]

@@ -64,7 +64,10 @@ class Text:
             places = keys[at] and (
                 self._starts.get(joined[offsets[at] : offsets[at] + _ANCHOR]) or self._starts.get(keys[at])
             )
-            options = [self._pairs(keys, at, place, floor) for place in places or ()]
+            if not places:
+                at += 1
+                continue
+            options = [self._pairs(keys, at, place, floor) for place in places]
             # Of two equal places, the one that follows the last run more closely is the hunk's.
             pairs = max(
                 filter(None, options), key=lambda pairs: (len(pairs), -abs(pairs[0][0] - previous)), default=None

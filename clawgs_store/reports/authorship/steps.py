@@ -1,6 +1,5 @@
 """The stored reads and changes of one file, in order."""
 
-import json
 import os
 import posixpath
 import re
@@ -103,7 +102,7 @@ def _changes(db: sqlite3.Connection, name: str) -> Iterator[Step]:
 
 
 def _reads(db: sqlite3.Connection, name: str) -> Iterator[Step]:
-    for row in db.execute(_READS, {"names": json.dumps([name]), "words": edits.any_of([name])}).fetchall():
+    for row in db.execute(_READS, edits.by_path([name])).fetchall():
         printed = _PRINTS_FILE.fullmatch(row["command"] or "")
         if path := printed[3] if printed else row["file_path"]:
             place = absolute(path, row["cwd"]), row["project"], row["repository"]
