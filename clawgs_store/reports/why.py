@@ -152,10 +152,10 @@ class _Inquiry:
             return
         self.counted.add(tip.sha)
         for commit in checkout.repository.between(base, tip.sha) if base else [tip]:
-            for call, evidence in commits.that_made(self.db, checkout, commit):
+            made = list(commits.that_made(self.db, checkout, commit))
+            made = made or [(call, "commit time") for call in commits.running_when_made(self.db, checkout, commit)]
+            for call, evidence in made:
                 self._add_call(call, evidence)
-            for call in commits.running_when_made(self.db, checkout, commit):
-                self._add_call(call, "commit time")
         diffs = sorted(checkout.repository.diff(tip.sha, base), key=lambda diff: -len(diff.changed("+")))
         added, removed = ({key for diff in diffs for key in bare(diff.changed(sign))} for sign in "+-")
         moved = added & removed

@@ -16,8 +16,8 @@ from clawgs_store.utils.times import shifted
 
 # A commit that was made anew keeps its author's time, which is within this long of the call that first made it.
 SAME_COMMIT = timedelta(minutes=15)
-# Git dates a commit before it runs the hooks, which may take this long.
-LONGEST_HOOKS = timedelta(minutes=2)
+# During a longer call, as one that waits for approval, a commit may well have been made somewhere else.
+LONGEST_COMMIT_CALL = timedelta(seconds=20)
 # Lines that a session saw for longer than this before they were committed are no sign that it made them.
 UNCOMMITTED_FOR = timedelta(hours=12)
 # A branch's name may be used again after this long.
@@ -61,14 +61,14 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
 
 def running_when_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> list[Call]:
     """List the calls that made a commit in the second of this one's date, which an amend keeps."""
-    soonest, latest = shifted(commit.authored_at, -SAME_COMMIT), shifted(commit.authored_at, timedelta(seconds=1))
+    soonest, latest = shifted(commit.authored_at, -LONGEST_COMMIT_CALL), shifted(commit.authored_at, timedelta(seconds=1))
     rows = db.execute(
         """SELECT m.* FROM json_each(?) CROSS JOIN commits AS m ON m.session_id = value
         CROSS JOIN calls AS c ON c.id = m.event_id WHERE m.timestamp BETWEEN ? AND ?
             AND (SELECT timestamp FROM entries WHERE id = c.result_id) BETWEEN ? AND ?""",
         (
             json.dumps(at_work(db, checkout, commit.authored_at, latest)),
-            *(soonest, latest, commit.authored_at, shifted(commit.authored_at, LONGEST_HOOKS)),
+            *(soonest, latest, commit.authored_at, shifted(commit.authored_at, LONGEST_COMMIT_CALL)),
         ),
     )
     return [Call.of(row) for row in rows]

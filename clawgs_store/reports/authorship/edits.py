@@ -29,8 +29,8 @@ IN_REPOSITORY = "json_array(s.project, s.repository) IN (SELECT value FROM json_
 MATCHING = f"SELECT rowid FROM events_fts WHERE events_fts MATCH :words AND rowid & {WEIGHT_MASK} = {WORKED}"
 # A command that fails may have written its file first. An edit that fails has not.
 _SHELL_WRITE = """c.kind = 'shell' AND c.outcome != 'rejected' AND (
-    instr(replace(replace(c.command, '2>', ''), '>/dev/', ''), '>') OR instr(c.command, '<<') OR instr(c.command, 'tee ')
-    OR instr(c.command, 'write') OR c.command GLOB '*sed -*i*' OR instr(c.command, 'perl ')
+    instr(replace(replace(c.command, '2>', ''), '>/dev/', ''), '>') OR instr(c.command, '<<')
+    OR instr(c.command, 'tee ') OR instr(c.command, 'write') OR instr(c.command, 'perl ') OR c.command GLOB '*sed -*i*'
 )"""
 # An edit whose result was never recorded counts too, since its text is then all the evidence.
 _EDIT = "c.kind = 'edit' AND c.outcome IN ('ok', 'unknown')"
