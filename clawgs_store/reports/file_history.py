@@ -40,7 +40,8 @@ def file_history(db: sqlite3.Connection, path: str, limit: int | None = None, of
     if is_recovered:
         with suppress(ClawgsError):
             found = recover.recover(db, path)
-            lines, notes = blame_text(db, found.path, found.text), [*notes, *found.doubts]
+            lines = blame_text(db, found.path, found.text)
+            notes += [f"The file may have held other lines. {doubt}" for doubt in found.doubts[:1]]
     copies = steps.copies(db, path) or [own]
     changes = sorted((step for each in copies for step in each if step.change), key=lambda step: step[:2], reverse=True)
     context = Context(db)

@@ -61,7 +61,8 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
 
 def running_when_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> list[Call]:
     """List the calls that made a commit in the second of this one's date, which an amend keeps."""
-    soonest, latest = shifted(commit.authored_at, -LONGEST_COMMIT_CALL), shifted(commit.authored_at, timedelta(seconds=1))
+    soonest = shifted(commit.authored_at, -LONGEST_COMMIT_CALL)
+    latest = shifted(commit.authored_at, timedelta(seconds=1))
     rows = db.execute(
         """SELECT m.* FROM json_each(?) CROSS JOIN commits AS m ON m.session_id = value
         CROSS JOIN calls AS c ON c.id = m.event_id WHERE m.timestamp BETWEEN ? AND ?
