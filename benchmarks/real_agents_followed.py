@@ -57,7 +57,7 @@ def cline(box, url, file):
     providers["providers"]["anthropic"]["settings"]["baseUrl"] = f"{url}/v1"
     settings.write_text(json.dumps(providers))
     return (
-        # It resumes only in a terminal, so the second prompt is a session of its own.
+        # The second prompt is a session of its own.
         lambda prompt, _: ["cline", "--act", f"{prompt} it"],
         lambda command: Call("run_commands", {"commands": [command]}),
         Call("read_files", {"files": [{"path": file}]}),

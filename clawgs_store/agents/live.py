@@ -40,6 +40,8 @@ class Live:
 
     # Options that make it work in another folder without moving its process there.
     folder_options: tuple[str, ...] = ()
+    # Options that make its program a background service, which is no session of its own.
+    service_options: tuple[str, ...] = ()
     # If so, nothing in its process says which session it has resumed.
     hides_arguments = False
 

@@ -61,6 +61,8 @@ class ProcessScanner:
         agent = agent or self._agent_by_name.get(name)
         if not agent or SERVICE_COMMANDS.intersection(args[1:2]):
             return None
+        if not set(args).isdisjoint(AGENTS[agent].live().service_options):
+            return None
         started, cwd = processes.started_at(pid), processes.working_folder(pid)
         if not (started and cwd):
             return None

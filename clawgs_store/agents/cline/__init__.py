@@ -74,6 +74,7 @@ class Cline(WithTasks):
     title = "Cline"
     parts = (SESSIONS, *WithTasks.parts)
     process_names = ("cline", ".cline")
+    live_class = "clawgs_store.agents.cline.live:ClineLive"
     reader_class = "clawgs_store.agents.cline.reader:ClineReader"
     loose_format = "document"
     started_with = ("cline", "--tui")

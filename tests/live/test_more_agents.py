@@ -1,0 +1,28 @@
+"""Agents that are seen by their process and their transcript alone."""
+
+import shutil
+
+from formats import cline, copilot, opencode
+
+
+def install(box, name):
+    shutil.copy(box.root / "bin/codex", box.root / "bin" / name)
+
+
+def test_clines_background_hub_is_no_running_agent(agents, box):
+    install(box, "cline")
+    session = cline.Session(cwd=str(agents.folder)).user("Go").say("Gone")
+    session.save(box)
+    terminal = agents.start("cline", "--id", session.id)
+    agents.start("cline", "--cline-hub-daemon", "--port", "1")
+    assert [(row["pid"], row["session_id"]) for row in agents.rows()] == [(terminal.pid, session.id)]
+
+
+def test_a_resumed_session_is_known_from_the_arguments(agents, box):
+    sessions = {"copilot": copilot.Session().user("Go"), "opencode": opencode.Session().user("Go")}
+    for name, session in sessions.items():
+        install(box, name)
+        session.save(box)
+    agents.start("copilot", f"--resume={sessions['copilot'].id}")
+    agents.start("opencode", "-s", sessions["opencode"].id)
+    assert {row["agent"]: row["session_id"] for row in agents.rows()} == {name: s.id for name, s in sessions.items()}
