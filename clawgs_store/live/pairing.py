@@ -103,8 +103,6 @@ def _in_arguments(process: AgentProcess, sessions: list[Session]) -> Session | N
 
 def _names(arg: str, session: Session) -> bool:
     """Return whether an argument names a session. Some files' names have only the start of their session's id."""
-    if arg.startswith("--") and "=" in arg:  # As in `--resume=ID`.
-        arg = arg.partition("=")[2]
     return arg in (session.id, session.path) or (is_uuid(arg) and f"-{arg[:8]}.json" in session.path)
 
 

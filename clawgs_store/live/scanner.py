@@ -61,6 +61,7 @@ class ProcessScanner:
         agent = agent or self._agent_by_name.get(name)
         if not agent or SERVICE_COMMANDS.intersection(args[1:2]):
             return None
+        args = [word for arg in args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])]
         if not set(args).isdisjoint(AGENTS[agent].live().service_options):
             return None
         started, cwd = processes.started_at(pid), processes.working_folder(pid)
