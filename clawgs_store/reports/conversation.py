@@ -7,12 +7,14 @@ An event is a dict with the columns of `all_events`, and those of the call that 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from clawgs_store.errors import UnknownEvent
 from clawgs_store.reports.listing import Session, family, sessions_by_id
-from clawgs_store.utils.times import milliseconds_between
+from clawgs_store.reports.subagent_calls import subagents_by_call
+from clawgs_store.utils.text import project_names
 
 Event = dict[str, Any]
 # 'turns' is each prompt and the last thing that the agent said before the next.
@@ -21,8 +23,6 @@ View = Literal["all", "turns"]
 Span = tuple[int, int]
 
 BATCH = 200
-# A subagent writes its first record within this long of its call.
-SUBAGENT_START_MS = 3_000
 
 # Spelled as in the index, or SQLite would not use it.
 _LANDMARKS = """entries INDEXED BY entries_landmarks
@@ -102,16 +102,26 @@ class Conversation:
         )
         return [dict(row) for row in rows]
 
+    def in_view(self, ids: list[int]) -> list[int]:
+        """Keep those of the session's events that the view shows."""
+        shown = set(self._ids(self.spans) if ids and self.view == "turns" else ids)
+        return [id for id in ids if id in shown]
+
     def outline(self) -> list[dict[str, Any]]:
         """List each 'prompt', 'command', 'brief', 'compaction', 'commit' and 'pull_request', with its text's start."""
         rows = (row for span in self.spans for row in self.db.execute(_OUTLINE, span))
         return [dict(row, abandoned=bool(row["abandoned"]), removed=bool(row["removed"])) for row in rows]
 
     def files(self) -> list[dict[str, Any]]:
-        """List the files that it changed, each with its number of `edits` and the first one's `event_id`."""
-        query = """SELECT relative_path, count(*) AS edits, min(event_id) AS event_id FROM file_edits
-            WHERE session_id = ? GROUP BY 1 ORDER BY 1"""
-        return [dict(row) for row in self.db.execute(query, (self.session_id,))]
+        """List the files that it or its subagents changed, each with a `name` of its own and its `edits` in order."""
+        files: dict[str, dict[str, Any]] = {}
+        for session_id in family(self.db, self.session_id):
+            for edit in self.db.execute("SELECT * FROM file_edits WHERE session_id = ?", (session_id,)):
+                files.setdefault(edit["file_path"], {"path": edit["file_path"], "edits": []})["edits"].append(edit)
+        for path, name in project_names(list(files)).items():
+            files[path]["name"] = name
+            files[path]["edits"].sort(key=lambda edit: edit["timestamp"] or "")
+        return [files[path] for path in sorted(files)]
 
     def file_count(self, call: Event) -> int:
         """Count the files that one call changed."""
@@ -131,27 +141,28 @@ class Conversation:
         columns = ("parent_session_id", "forked_from", "continued_from")
         return sessions_by_id(self.db, [self.session[column] for column in columns])
 
-    def started_by(self, call: Event, result: Event | None) -> str | None:
-        """Find the id of the subagent that a call started.
+    @cached_property
+    def subagents_by_call(self) -> dict[int, str]:
+        """The id of each of its own subagents, by the event of the call that started it."""
+        return subagents_by_call(self.db, self.session_id)
 
-        Few agents record it. But the result names it, or the call holds its brief, or it alone started just then.
-        """
-        rows = self.db.execute(
-            """SELECT session_id, started_at FROM sessions
-            WHERE parent_session_id = ? AND kind = 'subagent' AND started_at >= ? ORDER BY started_at LIMIT 12""",
-            (self.session_id, call["timestamp"]),
-        )
-        delays = {id: milliseconds_between(call["timestamp"], started_at) or 0 for id, started_at in rows}
-        named = (id for id in delays if result and id.removeprefix("agent-") in result["text"])
-        briefed = (id for id in delays if Conversation(self.db, id, "turns")._has_brief_in(call["text"]))
-        sudden = [id for id, delay in delays.items() if delay < SUBAGENT_START_MS]
-        # A call that failed is often made again with the same brief.
-        likely = () if call["is_error"] else chain(briefed, sudden if len(sudden) == 1 else ())
-        return next(chain(named, likely), None)
-
-    def _has_brief_in(self, text: str) -> bool:
-        briefs = [event["text"].strip() for event in self.page(limit=2).events if event["subtype"] == "brief"]
-        return any(brief and brief in text for brief in briefs)
+    def start_of(self, other: Session) -> int | None:
+        """Find the event at which a subagent or a fork left it: the call, the last one copied, or the last before."""
+        if calls := [call for call, id in self.subagents_by_call.items() if id == other["session_id"]]:
+            return calls[0]
+        row = self.db.execute(
+            """WITH events_of AS NOT MATERIALIZED (
+                SELECT session_id, e.id, e.uid, e.text_hash, e.timestamp, e.duplicate
+                FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
+            ) SELECT coalesce(
+                (SELECT max(id) FROM events_of WHERE session_id = ?1 AND NOT duplicate AND (uid, text_hash) IN (
+                    SELECT uid, text_hash FROM events_of WHERE session_id = ?2
+                )),
+                (SELECT max(id) FROM events_of WHERE session_id = ?1 AND NOT duplicate AND timestamp <= ?3)
+            )""",
+            (self.session_id, other["session_id"], other["started_at"]),
+        ).fetchone()
+        return row[0] and int(row[0])
 
     def _split(self, event_id: int, is_after: bool = False) -> tuple[list[Span], list[Span]]:
         """Divide the spans just before an event, or just after it."""
@@ -216,6 +227,8 @@ def spans_of(db: sqlite3.Connection, session_id: str) -> list[Span]:
 
 
 def version(db: sqlite3.Connection, session_id: str) -> str:
-    """Get a text that changes whenever the session gains an event."""
-    query = "SELECT group_concat(indexed_until) FROM transcripts WHERE session_id = ?"
-    return str(db.execute(query, (session_id,)).fetchone()[0])
+    """Get a text that changes whenever the session or one of its subagents gains an event, or its title changes."""
+    query = """SELECT (SELECT group_concat(indexed_until) FROM transcripts WHERE session_id = ?1),
+        (SELECT hex(title) FROM sessions WHERE session_id = ?1), count(*), max(last_activity_at)
+        FROM sessions WHERE parent_session_id = ?1"""
+    return " ".join(map(str, db.execute(query, (session_id,)).fetchone()))

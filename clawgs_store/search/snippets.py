@@ -22,6 +22,11 @@ def marked(query: Query, text: str) -> list[Piece]:
     return [(piece.replace(SEPARATOR, ""), is_match) for piece, is_match in pieces]
 
 
+def as_marked(query: Query, text: str) -> str:
+    """Return the text that the pieces of `marked` add up to."""
+    return (prepared(text) if query.terms else text).replace(SEPARATOR, "")
+
+
 def snippet(query: Query, text: str, width: int = SNIPPET_WIDTH) -> list[Piece]:
     """Cut one line of about `width` characters, from where the text has the most of the words closest together."""
     text = prepared(text) if query.terms else text

@@ -3,12 +3,12 @@
 import re
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from datasette import Response, hookimpl
 from markupsafe import Markup
 
-from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError, UnknownEvent, UnknownFile
 from clawgs_store.history import History
 from clawgs_store.reports import functions
@@ -16,6 +16,7 @@ from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import printable
 from clawgs_store.web.pages import activity, file, home, search, session, usage
+from clawgs_store.web.scans import apart
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit, url
@@ -29,6 +30,7 @@ PAGES: dict[str, Callable[..., Any]] = {
     "/search": search.search,
     "/session/(?P<prefix>[^/]+)": session.session,
     "/session/(?P<prefix>[^/]+)/map": session.session_map,
+    "/session/(?P<prefix>[^/]+)/start-of/(?P<other>[^/]+)": session.start_of,
     "/event/(?P<number>[0-9]{1,19})": session.event,
     "/file": file.file,
     "/commit/(?P<sha>[0-9a-fA-F]{7,64})": file.commit,
@@ -54,19 +56,21 @@ def register_routes() -> list[tuple[str, Any]]:
 def _view(page: Callable[..., Any]) -> Any:
     async def view(datasette: Any, request: Any) -> Any:
         args = {name: request.args[name] for name in request.args if request.args[name]}
-
-        def answer(db: Store) -> Any:
-            with db.reading():
-                return _response(page, Visit(History(db), request.path, args, datasette.importing), request.url_vars)
-
-        return await datasette.get_database(DATABASE).execute_fn(answer)
+        asked = {"path": request.path, "args": args, "importing": datasette.importing}
+        has_pattern = "find" in args and args.get("mode") == "regex"
+        respond = partial(apart, _response) if has_pattern else _response
+        return await datasette.get_database(DATABASE).execute_fn(
+            lambda db: respond(History(db), page=page, parts=request.url_vars, **asked)
+        )
 
     return view
 
 
-def _response(page: Callable[..., Any], visit: Visit, parts: dict[str, str]) -> Any:
+def _response(history: History, page: Callable[..., Any], parts: dict[str, str], **asked: Any) -> Any:
+    visit = Visit(history, **asked)
     try:
-        body = page(visit, **parts)
+        with history.db.reading():
+            body = page(visit, **parts)
     except Moved as moved:
         return Response.redirect(moved.url)
     except ClawgsError as error:

@@ -1,4 +1,4 @@
-"""Searching by regular expression, in a process of its own.
+"""Work with a person's regular expression, in a process of its own.
 
 A pattern that backtracks without end holds Python's lock. In the server it would stop every page and the watcher.
 """
@@ -7,31 +7,35 @@ import pickle
 import signal
 import subprocess
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import ClawgsError
 from clawgs_store.history import History
-from clawgs_store.search import engine
 
 LONGEST_SECONDS = 30
+Answer = TypeVar("Answer")
 
 
-def search_apart(db_path: str, **question: Any) -> engine.Results:
-    command = [sys.executable, "-P", "-m", __name__, db_path]
-    done = subprocess.run(command, input=pickle.dumps(question), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+def apart(work: Callable[..., Answer], history: History, /, **options: Any) -> Answer:
+    """Return `work(history, **options)`, or raise its `ClawgsError`."""
+    command = [sys.executable, "-P", "-m", __name__, history.db.path]
+    asked = pickle.dumps((work, options))
+    done = subprocess.run(command, input=asked, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     if done.returncode:
         reason = f"was stopped after {LONGEST_SECONDS} s" if done.returncode == -signal.SIGALRM else "failed"
         raise ClawgsError(f"the scan {reason}. Narrow it with a filter, or run `clawgs search --regex`.")
-    answer: engine.Results | ClawgsError = pickle.loads(done.stdout)
+    answer: Answer | ClawgsError = pickle.loads(done.stdout)
     if isinstance(answer, ClawgsError):
         raise answer
     return answer
 
 
-def _answer(db_path: str) -> engine.Results | ClawgsError:
+def _answer(db_path: str) -> object:
+    work, options = pickle.load(sys.stdin.buffer)
     try:
-        return History(open_read_only(db_path)).search(**pickle.load(sys.stdin.buffer))
+        return work(History(open_read_only(db_path)), **options)
     except ClawgsError as error:
         return error
 

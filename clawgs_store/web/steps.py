@@ -90,7 +90,7 @@ def _step(conversation: Conversation, event: Event, result: Event | None, is_who
         step.added, step.removed = added, removed
         step.other_files = max(0, files - 1)
     if kind == "call" and event["call_kind"] == "subagent":
-        step.subagent_id = conversation.started_by(event, result)
+        step.subagent_id = conversation.subagents_by_call.get(event["id"])
     return step
 
 

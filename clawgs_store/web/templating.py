@@ -16,7 +16,7 @@ from clawgs_store.reports.listing import project_name
 from clawgs_store.utils import times
 from clawgs_store.utils.text import compact, cost, counted, duration, megabytes, money, one_line, printable
 from clawgs_store.utils.times import local
-from clawgs_store.web import markup
+from clawgs_store.web import finding, markup
 from clawgs_store.web.visit import Visit, url
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -82,6 +82,7 @@ JINJA.filters.update(
     commas="{:,}".format,
     line=lambda text, width=200: printable(one_line(text or "", width)),
     markdown=markup.markdown,
+    marked=finding.marked,
     typed=markup.typed,
     highlighted=markup.highlighted,
 )

@@ -26,18 +26,13 @@ def test_a_search_and_its_hit_open_from_the_keyboard(page):
     page.keyboard.type("AssertionError pelican\n")
     expect(page.locator(".hit mark")).to_have_text(["AssertionError: pelican"])
     page.wait_for_load_state()
-    page.keyboard.press("j")
-    page.keyboard.press("Enter")
+    for key in ("j", "j", "Enter"):  # The first line is the turn's prompt.
+        page.keyboard.press(key)
     expect(page.locator(".target summary")).to_contain_text("pytest tests/cart")
     expect(page.locator(".target .tag")).to_have_text("failed")
     # The match is 400 lines down a box that scrolls.
-    page.wait_for_function(
-        """() => {
-            const range = [...CSS.highlights.get("found") ?? []].find((each) => String(each) === "pelican");
-            const box = range?.getBoundingClientRect();
-            return box && document.elementFromPoint(box.x + 2, box.y + 2)?.matches(".target .output");
-        }"""
-    )
+    expect(page.locator(".target .output mark")).to_have_text("AssertionError: pelican")
+    expect(page.locator("mark.current")).to_be_in_viewport(ratio=1)
 
 
 def test_a_filter_narrows_a_search(page):

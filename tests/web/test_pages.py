@@ -80,7 +80,7 @@ def test_an_event_shows_the_records_of_its_call_and_result(site):
 
 def test_a_subagents_event_opens_in_the_subagent(site):
     event = site.event("An ibex.")
-    (subagent,) = site.box.column("SELECT session_id FROM sessions WHERE kind = 'subagent'")
+    (subagent,) = site.box.column("SELECT session_id FROM sessions WHERE parent_session_id = ?", session_id(1))
     assert site.get(f"{CART}?at={event}").headers["location"] == f"/session/{subagent}?at={event}"
 
 

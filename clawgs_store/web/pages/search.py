@@ -4,10 +4,11 @@ from functools import partial
 from typing import Any, get_args
 
 from clawgs_store.errors import ClawgsError
+from clawgs_store.history import History
 from clawgs_store.search import engine
 from clawgs_store.search.words import Mode
 from clawgs_store.utils.text import project_names
-from clawgs_store.web.scans import search_apart
+from clawgs_store.web.scans import apart
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
 
@@ -21,7 +22,7 @@ def search(visit: Visit) -> str:
     shown: dict[str, Any] = {"words": words, "mode": mode, "order": order, "page_size": PAGE_SIZE}
     if not words.strip():
         return render("search.html", visit, **shown)
-    run = partial(search_apart, visit.history.db.path) if mode == "regex" else visit.history.search
+    run = partial(apart, History.search, visit.history) if mode == "regex" else visit.history.search
     page: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     try:
         results = run(words=words, mode=mode, order=order, counts=True, **page, **visit.narrowing())

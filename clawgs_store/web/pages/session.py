@@ -5,13 +5,12 @@ The page holds a window of the conversation. All that grows with the session's l
 
 import json
 from contextlib import suppress
-from typing import NamedTuple, get_args
+from typing import get_args
 from urllib.parse import unquote
 
 from clawgs_store.errors import UnknownEvent
 from clawgs_store.reports.conversation import Conversation, Event, Page, View, version
-from clawgs_store.search import engine, hits
-from clawgs_store.search.words import Mode
+from clawgs_store.web.finding import find
 from clawgs_store.web.steps import SAID_PREVIEW, WHOLE, step_id, steps_of
 from clawgs_store.web.templating import render, session_url
 from clawgs_store.web.visit import Moved, Visit
@@ -19,17 +18,6 @@ from clawgs_store.web.visit import Moved, Visit
 WINDOW, BEFORE_TARGET = 120, 10
 # Characters of prompts and replies in a window. Markdown is most of a page's cost.
 SAID_PER_WINDOW = 20_000
-HITS_SHOWN, HIT_WIDTH = 20, 90
-
-
-class Finding(NamedTuple):
-    ids: list[int]
-    place: int  # Of the current match in `ids`; -1 if the page is at none.
-    hits: list[hits.Hit]  # Those near it.
-
-    @property
-    def words(self) -> list[str]:
-        return sorted({text.lower() for hit in self.hits for text, is_match in hit.pieces if is_match})
 
 
 def session(visit: Visit, prefix: str) -> str:
@@ -40,9 +28,9 @@ def session(visit: Visit, prefix: str) -> str:
         asked = _asked_event(visit, conversation)
     except UnknownEvent as error:
         notes.append(str(error))
-    finding = _find(visit, conversation.session_id, asked["id"] if asked else None)
-    if finding and finding.place >= 0:
-        asked = history.event(finding.ids[finding.place])
+    finding = find(visit, conversation, asked["id"] if asked else None)
+    if finding and finding.at:
+        asked = history.event(finding.at)
     target = step_id(conversation, asked) if asked else None
     window = _window(visit, conversation, target)
     return render(
@@ -75,6 +63,13 @@ def session_map(visit: Visit, prefix: str) -> str:
     )
 
 
+def start_of(visit: Visit, prefix: str, other: str) -> str:
+    """Lead to the place in a session where a subagent or a fork of it began."""
+    conversation = visit.history.conversation(unquote(prefix))
+    at = conversation.start_of(visit.history.conversation(unquote(other)).session)
+    raise Moved(session_url(conversation.session_id, at=at))
+
+
 def event(visit: Visit, number: str) -> str:
     asked = visit.history.event(int(number))
     conversation = visit.history.conversation(asked["session_id"])
@@ -95,23 +90,6 @@ def _asked_event(visit: Visit, conversation: Conversation) -> Event | None:
     if any(event["session_id"] == each["session_id"] for each in conversation.subagents()):
         raise Moved(session_url(event["session_id"], **visit.args))
     raise UnknownEvent(f"event {event_id} is not in this session.")
-
-
-def _find(visit: Visit, session_id: str, at: int | None) -> Finding | None:
-    """Find what a search would, and if that is nothing, any part of a word."""
-    words = visit.args.get("find")
-    if not words:
-        return None
-    mode: Mode = visit.choice("mode", ("words", "exact", "substring"), "words")
-    ids = visit.history.find(session_id, words, mode=mode)
-    if not ids and mode != "substring":
-        mode = "substring"
-        ids = visit.history.find(session_id, words, mode=mode)
-    place = ids.index(at) if at in ids else 0 if ids and not at else -1
-    near = ids[max(0, place - HITS_SHOWN // 4) :][:HITS_SHOWN]
-    return Finding(
-        ids, place, hits.read_hits(visit.history.db, engine.interpret(visit.history.db, words, mode), near, HIT_WIDTH)
-    )
 
 
 def _window(visit: Visit, conversation: Conversation, target: int | None) -> Page:

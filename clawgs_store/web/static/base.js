@@ -2,8 +2,8 @@
 
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 3000;
-const title = document.title;
-const shown = {};
+const STALLED_MS = 5000;
+let title = document.title;
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -14,11 +14,38 @@ export async function fetchPage(url) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
-/** Change a part of the page, and keep the keyboard on the link that it was on. */
-export function keepingFocus(change) {
+// A click is lost if its link is replaced between the press and the release, so changes wait.
+let released;
+addEventListener("pointerdown", (event) => {
+  if (event.button) return;
+  released = new Promise((resolve) => {
+    for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => setTimeout(resolve), { once: true });
+  });
+});
+
+/** Change a part of the page, and keep the keyboard on the link or the fold that it was on. */
+export async function keepingFocus(change) {
+  await released;
   const focused = document.activeElement;
+  const nameOf = (element) => element.href ?? (element.id || element.parentElement?.id);
+  const name = nameOf(focused);
   change();
-  if (!focused.isConnected) $$("a").find((link) => link.href === focused.href)?.focus({ preventScroll: true });
+  if (!focused.isConnected) $$(focused.tagName).find((each) => nameOf(each) === name)?.focus({ preventScroll: true });
+}
+
+// What each part was last filled with, so that it is left alone until that changes.
+const filled = new WeakMap();
+
+async function fill(element, html) {
+  if (!element || (filled.get(element) ?? element.innerHTML) === html) return;
+  filled.set(element, html);
+  await keepingFocus(() => (element.innerHTML = html));
+}
+
+/** Take the title and the parts that change from a fresh copy of the page. */
+export async function redraw(page) {
+  title = page.title;
+  for (const part of $$("[data-redraw]", page)) await fill(document.getElementById(part.id), part.innerHTML);
 }
 
 /** Focus the next or previous match of a selector, from the focus if that is in view and otherwise from the top. */
@@ -66,43 +93,42 @@ addEventListener("keydown", (event) => {
   else keys[event.key]();
 });
 
-function fill(id, html) {
-  const element = document.getElementById(id);
-  if (element && shown[id] !== html) keepingFocus(() => (element.innerHTML = shown[id] = html));
-}
-
 /** What to do when the page's subject has changed. A session's page has its own way. */
-export const subject = {
-  async refresh() {
-    const fresh = $("#recent", await fetchPage(location.href));
-    keepingFocus(() => $("#recent").replaceWith(fresh));
-  },
-};
+export const subject = { refresh: async () => redraw(await fetchPage(location.href)) };
 
-async function poll() {
-  const response = await fetch(`/-/now?${new URLSearchParams({ session: $("[data-session]")?.dataset.session ?? "" })}`);
-  const { waiting, stamp, pieces } = await response.json();
-  document.title = waiting ? `(${waiting}) ${title}` : title;
+async function show({ waiting, warning, pieces }) {
+  document.title = [waiting && `(${waiting})`, warning && `${warning} ·`, title].filter(Boolean).join(" ");
   $("#waiting").hidden = !waiting;
   $("#waiting b").textContent = waiting;
-  for (const [id, html] of Object.entries(pieces)) fill(id, html);
-  const stamped = $("[data-stamp]");
-  if (stamped && stamped.dataset.stamp !== stamp && !document.hidden) {
-    await subject.refresh();
-    stamped.dataset.stamp = stamp;
+  for (const [id, html] of Object.entries(pieces)) await fill(document.getElementById(id), html);
+}
+
+const notLive = (reason) => ({
+  warning: "Not live",
+  pieces: { live: "", state: "", importing: `<span class="trouble">This page is not live. ${reason}</span>` },
+});
+
+async function askWhatIsNew() {
+  const session = $("[data-session]")?.dataset.session ?? "";
+  try {
+    const response = await fetch(`/-/now?${new URLSearchParams({ session })}`, { signal: AbortSignal.timeout(STALLED_MS) });
+    if (response.status === 401) return notLive("The server has restarted: open the address that it printed.");
+    return await response.json();
+  } catch (error) {
+    if (error.name === "TimeoutError") return notLive("The server is not answering.");
+    return notLive("Run <code>clawgs serve</code> and open the address that it prints.");
   }
 }
 
 async function keepPolling() {
-  try {
-    await poll();
-  } catch {
-    document.title = title;
-    $("#waiting").hidden = true;
-    fill("live", "");
-    fill("state", "");
-    fill("importing", "This page is no longer live. Run <code>clawgs serve</code> and open the address that it prints.");
+  const now = await askWhatIsNew();
+  const stamped = $("[data-stamp]");
+  if (now.stamp && stamped && stamped.dataset.stamp !== now.stamp && !document.hidden) {
+    // One that fails is tried again, since the stamp still differs. One that hangs must not end the polling.
+    const refreshed = subject.refresh().then(() => (stamped.dataset.stamp = now.stamp), () => {});
+    await Promise.race([refreshed, new Promise((resolve) => setTimeout(resolve, STALLED_MS))]);
   }
+  await show(now);
   setTimeout(keepPolling, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 

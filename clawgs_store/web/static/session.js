@@ -1,9 +1,8 @@
 // A session's page: more of it on scrolling, the whole of a step on opening it, its map, and following it live.
-import { $, $$, fetchPage, keepingFocus, keys, move, subject } from "./base.js";
+import { $, $$, fetchPage, keepingFocus, keys, move, redraw, subject } from "./base.js";
 
-// A call further back than this many steps is not expected to get its result any more.
+// A call further back than this many steps is not expected to get its result or its subagent any more.
 const OPEN_CALL_REACH = 40;
-const MOST_HIGHLIGHTS = 2000;
 const steps = $("#steps");
 const isNarrow = matchMedia("(max-width: 56rem)").matches;
 const idOf = (step) => step.id.slice(1);
@@ -15,7 +14,7 @@ const pageWith = (args) => {
 
 // Changes to the steps take turns, or two could add the same ones.
 let turn = Promise.resolve();
-const inTurn = (change) => (turn = turn.catch(() => {}).then(change).then(decorate));
+const inTurn = (change) => (turn = turn.catch(() => {}).then(change).then(watchEdges));
 
 const nearEdge = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => extend(entry.target)),
@@ -36,27 +35,47 @@ function extend(link) {
 async function showWhole(step) {
   const link = $(".rest", step);
   if (!link) return;
-  const part = ".body, .step > .prose";
-  const whole = $(part, await fetchPage(link.href));
+  const part = `#${step.id} > details > .body, #${step.id} > .prose`;
+  const whole = $(part, await fetchPage($(".matches") ? pageWith({ at: idOf(step) }) : link.href));
   const hadFocus = link === document.activeElement;
-  $(part, step).replaceWith(whole);
+  $(part)?.replaceWith(whole);
   if (hadFocus) $("[data-stop]", step).focus({ preventScroll: true });
-  decorate();
 }
 
-/** Take in what the agent has added, if the page reaches the end of the session. */
-async function follow() {
-  if ($("#later")) return;
-  const recent = $$(".step", steps).slice(-OPEN_CALL_REACH);
-  const first = recent.find((step) => step.dataset.result === "") ?? recent.at(-1);
-  const page = await fetchPage(pageWith(first ? { from: idOf(first) } : {}));
-  const wasAtEnd = scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 120;
-  const fresh = $$("#steps > .step, #later", page);
-  const isSame = (one, other) => one.id === other.id && one.dataset.result === other.dataset.result;
-  const old = recent.slice(recent.indexOf(first));
-  old.filter((step) => !fresh.some((each) => isSame(each, step))).forEach((step) => step.remove());
-  fresh.reduceRight((next, step) => old.find((each) => isSame(each, step)) ?? steps.insertBefore(step, next), null);
-  if (wasAtEnd) scrollTo(0, document.documentElement.scrollHeight);
+/** What can change in a step after it is first shown. */
+const stateOf = (step) => String([step.dataset.result, step.dataset.outcome, step.matches(".abandoned"), $(".subagent", step)]);
+
+/** Put a step in the place of its older self, or else at the end. */
+function merge(fresh) {
+  const old = document.getElementById(fresh.id);
+  if (!old) return steps.append(fresh);
+  if (stateOf(old) === stateOf(fresh)) return;
+  const hadFocus = old.contains(document.activeElement);
+  fresh.classList.toggle("target", old.matches(".target"));
+  if ($("details[open]", old)) $("details", fresh).open = true;
+  old.replaceWith(fresh);
+  if (hadFocus) $("[data-stop]", fresh).focus({ preventScroll: true });
+}
+
+/** Show what a reload would: read the steps again from `first`, and on to the end if the reader is there. */
+async function follow(first = $$(".step", steps).slice(-OPEN_CALL_REACH)[0]) {
+  let page = await fetchPage(pageWith(first ? { from: idOf(first) } : { last: 1 }));
+  // A rewind may reach further back.
+  const isRewound = first && !first.matches(".abandoned") && $(`#${first.id}.abandoned`, page);
+  if (isRewound && first !== $(".step", steps)) return follow($(".step", steps));
+  const isAtEnd = !$("#later") && innerHeight + scrollY >= document.documentElement.scrollHeight - 120;
+  await redraw(page);
+  const lastId = +$$(".step", steps).map(idOf).at(-1);
+  $("#later")?.remove();
+  let later;
+  do {
+    if (later) page = await fetchPage(later.href);
+    $$("#steps > .step", page).forEach(merge);
+    later = $("#later", page);
+  } while (later && (isAtEnd || later.dataset.from <= lastId));
+  if (later) steps.append(later);
+  if (isAtEnd) scrollTo(0, document.documentElement.scrollHeight);
+  markPlace();
 }
 
 // The map of a very long session is large, so the longer it took, the longer until it is loaded again.
@@ -68,7 +87,7 @@ async function loadMap() {
   mapTimer = undefined;
   const fresh = $("#map", await fetchPage(map.dataset.url));
   for (const part of $$("details", fresh)) part.open = document.getElementById(part.id)?.open ?? (part.open && !isNarrow);
-  keepingFocus(() => map.replaceChildren(...fresh.children));
+  await keepingFocus(() => map.replaceChildren(...fresh.children));
   mapPause = (performance.now() - started) * 30;
   markPlace();
 }
@@ -92,37 +111,27 @@ function markPlace() {
   if (!$(".hits") && (box.top < edges.top || box.bottom > edges.bottom)) pane.scrollTop += box.top - edges.top - 120;
 }
 
-/** Where the words of the find are, as ranges. */
-function matchesIn(element) {
-  const words = JSON.parse(steps.dataset.found).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const [pattern, ranges] = [new RegExp(words.join("|"), "gi"), []];
-  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-  while (words.length && ranges.length < MOST_HIGHLIGHTS && walker.nextNode()) {
-    for (const match of walker.currentNode.data.matchAll(pattern)) {
-      const range = new Range();
-      range.setStart(walker.currentNode, match.index);
-      range.setEnd(walker.currentNode, match.index + match[0].length);
-      ranges.push(range);
-    }
-  }
-  return ranges.slice(0, MOST_HIGHLIGHTS);
+function watchEdges() {
+  $$(".more").forEach((link) => nearEdge.observe(link));
 }
 
-function decorate() {
-  $$(".more").forEach((link) => nearEdge.observe(link));
-  const ranges = [$(".target"), steps].filter(Boolean).flatMap(matchesIn);
-  CSS.highlights?.set("found", new Highlight(...ranges));
+// The server marks the matches. Those of the event that the page is at are visited here, one by one.
+const occurrences = () => $$(`mark[data-of="${steps.dataset.at}"]`);
+let occurrence = 0;
+
+function showOccurrence(index) {
+  const marks = occurrences();
+  occurrence = index;
+  marks.forEach((mark, each) => mark.classList.toggle("current", each === index));
+  marks[index]?.closest("details")?.setAttribute("open", "");
+  marks[index]?.scrollIntoView({ block: "center", inline: "nearest" });
+  if (marks.length > 1) $("#occurrence").textContent = ` (${index + 1}/${marks.length})`;
 }
 
 function goTo(step) {
   $("[data-stop]", step).focus({ preventScroll: true, focusVisible: false });
   step.scrollIntoView();
-  const [match] = matchesIn($(".body", step) ?? step);
-  if (!match) return;
-  const top = () => match.getBoundingClientRect().top;
-  const box = match.startContainer.parentElement.closest(".body > *");
-  box?.scrollBy(0, top() - box.getBoundingClientRect().top - box.clientHeight / 3);
-  scrollBy(0, Math.max(0, top() - innerHeight * 0.6));
+  if (step.matches(".target")) showOccurrence(location.hash === "#last" ? occurrences().length - 1 : 0);
 }
 
 function toPrompt(step) {
@@ -155,7 +164,9 @@ addEventListener("click", (event) => {
   if (loaded) {
     history.replaceState(null, "", link.href);
     goTo(loaded);
-  } else if (link.matches(".more")) extend(link);
+  } else if (link.dataset.step && occurrences()[occurrence + +link.dataset.step]) showOccurrence(occurrence + +link.dataset.step);
+  else if (link.dataset.step && link.search === location.search) showOccurrence(link.hash ? occurrences().length - 1 : 0);
+  else if (link.matches(".more")) extend(link);
   else if (link.matches(".rest")) showWhole(link.closest(".step"));
   else if (link.matches(".switch a") && scrollY > 0 && stepInView()) {
     // The other view opens at the same place.
@@ -166,7 +177,8 @@ addEventListener("click", (event) => {
   event.preventDefault();
 });
 
-$("#copy")?.addEventListener("click", async ({ target }) => {
+addEventListener("click", async ({ target }) => {
+  if (target.id !== "copy") return;
   await navigator.clipboard.writeText($("#resume").textContent);
   target.textContent = "Copied";
   setTimeout(() => (target.textContent = "Copy"), 1500);
