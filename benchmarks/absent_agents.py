@@ -32,7 +32,7 @@ def installed(folder, is_alone):
         shutil.copytree(REPOSITORY / name, folder / "code" / name)
     if is_alone:
         listing = folder / "code/clawgs_store/agents/__init__.py"
-        others = r"^from clawgs_store\.agents\.(?!base |claude |plugins ).*\n|^ +(?!Claude\()\w+\(\),\n"
+        others = r'^    "(?!claude")[\w-]+": \(.*\n'
         listing.write_text(re.sub(others, "", listing.read_text(), flags=re.MULTILINE))
     compileall.compile_dir(folder / "code", quiet=1)
     box.env["PYTHONPATH"] = str(folder / "code")

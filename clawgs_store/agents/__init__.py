@@ -1,67 +1,86 @@
-"""The agents that we read. Each has a light description, loaded by every command, and a reader, loaded on need."""
+"""The agents that we read. Each has a light description and a reader, and both are loaded only on need."""
 
-from collections import UserDict
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from clawgs_store.agents.base import Agent
-from clawgs_store.agents.claude import Claude
-from clawgs_store.agents.claude_desktop import ClaudeDesktop
-from clawgs_store.agents.cline import Cline, Roo
-from clawgs_store.agents.codex import Codex
-from clawgs_store.agents.copilot import Copilot
-from clawgs_store.agents.cursor import Cursor
-from clawgs_store.agents.droid import Droid
-from clawgs_store.agents.gemini import Gemini
-from clawgs_store.agents.goose import Goose
-from clawgs_store.agents.kilo import Kilo
-from clawgs_store.agents.kimi import Kimi
-from clawgs_store.agents.omp import OhMyPi
-from clawgs_store.agents.openclaw import OpenClaw
-from clawgs_store.agents.opencode import OpenCode
-from clawgs_store.agents.pi import Pi
-from clawgs_store.agents.plugins import add_plugins
-from clawgs_store.agents.qwen import Qwen
-from clawgs_store.agents.vscode import VsCode
+from clawgs_store.agents.base import Agent, load_class
+from clawgs_store.agents.plugins import load_plugins
 
-# To add an agent, add it here. Of two that recognize one record, the earlier wins.
-BUILT_IN: list[Agent] = [
-    Claude(),
-    Codex(),
-    Pi(),
-    Gemini(),
-    OpenCode(),
-    Copilot(),
-    Cursor(),
-    VsCode(),
-    Cline(),
-    Roo(),
-    Kilo(),
-    Qwen(),
-    Goose(),
-    Droid(),
-    Kimi(),
-    OhMyPi(),
-    OpenClaw(),
-    ClaudeDesktop(),
-]
+_EDITORS = "code vscode vscodium cursor windsurf"
+# To add an agent, add it here, with its class and the first word of each of its folders' and variables' names.
+# Of two that recognize one record, the earlier wins.
+BUILT_IN = {
+    "claude": ("claude:Claude", "claude"),
+    "codex": ("codex:Codex", "codex"),
+    "pi": ("pi:Pi", "pi"),
+    "gemini": ("gemini:Gemini", "gemini"),
+    "opencode": ("opencode:OpenCode", "opencode"),
+    "copilot": ("copilot:Copilot", "copilot"),
+    "cursor": ("cursor:Cursor", "cursor"),
+    "vscode-copilot": ("vscode:VsCode", _EDITORS),
+    "cline": ("cline:Cline", f"cline {_EDITORS}"),
+    "roo": ("cline:Roo", _EDITORS),
+    "kilo": ("kilo:Kilo", f"kilo {_EDITORS}"),
+    "qwen": ("qwen:Qwen", "qwen"),
+    "goose": ("goose:Goose", "goose"),
+    "droid": ("droid:Droid", "factory"),
+    "kimi": ("kimi:Kimi", "kimi"),
+    "omp": ("omp:OhMyPi", "omp pi"),
+    "openclaw": ("openclaw:OpenClaw", "openclaw"),
+    "claude-desktop": ("claude_desktop:ClaudeDesktop", "claude"),
+}
+_FOLDERS_IN_HOME = ("", ".cache", ".config", ".local/share", "Library/Application Support", "AppData/Roaming")
+_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA")
 
 
-class _Agents(UserDict[str, Agent]):
-    """The agents by name. Those of other packages are loaded at the first use, since they import this module."""
-
-    def __init__(self) -> None:
-        pass
+class _Agents(MutableMapping[str, Agent]):
+    """The agents by name."""
 
     @cached_property
-    def data(self) -> dict[str, Agent]:  # type: ignore[override]
-        agents = {agent.name: agent for agent in BUILT_IN}
-        add_plugins(agents)
-        return agents
+    def _agents(self) -> dict[str, Agent | None]:
+        # Not before the first use, since another package's agent imports this module.
+        return dict.fromkeys(BUILT_IN) | load_plugins(taken=BUILT_IN)
+
+    def __getitem__(self, name: str) -> Agent:
+        agent = self._agents[name] or load_class(f"{__name__}.{BUILT_IN[name][0]}")()
+        self._agents[name] = agent
+        return agent
+
+    def __setitem__(self, name: str, agent: Agent) -> None:
+        self._agents[name] = agent
+
+    def __delitem__(self, name: str) -> None:
+        del self._agents[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._agents
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._agents)
+
+    def __len__(self) -> int:
+        return len(self._agents)
 
 
 AGENTS = _Agents()
+
+
+def likely_agents(env: Mapping[str, str]) -> list[Agent]:
+    """Return the agents for which a folder or a variable is named. No other has files, so none is loaded."""
+    names = list(env)
+    folders = [os.path.join(env["HOME"], folder) for folder in _FOLDERS_IN_HOME] if env.get("HOME") else []
+    for folder in {*folders, *filter(None, map(env.get, _FOLDER_VARIABLES))}:
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                names += os.listdir(folder)
+        except OSError:  # What cannot be listed may still be entered.
+            return list(AGENTS.values())
+    words = set(re.findall(r"/\.?([a-z]+)", "/".join(["", *names]).lower()))
+    return [AGENTS[name] for name in AGENTS if name not in BUILT_IN or words & set(BUILT_IN[name][1].split())]
 
 
 def agent_of(records: Iterable[dict[str, Any]]) -> Agent | None:

@@ -6,7 +6,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from clawgs_store.agents.base import Agent, load_class
@@ -14,17 +14,19 @@ from clawgs_store.agents.base import Agent, load_class
 GROUP = "clawgs.agents"
 
 
-def add_plugins(agents: dict[str, Agent]) -> None:
-    """Add the agents of other packages. One that is faulty is reported, and stops nothing else."""
+def load_plugins(taken: Container[str]) -> dict[str, Agent]:
+    """Load the agents of other packages, by name. One that is faulty is reported, and stops nothing else."""
+    agents: dict[str, Agent] = {}
     for target in dict.fromkeys(_targets()):
         try:
             agent = load_class(target)()
             if not isinstance(agent, Agent):
                 raise TypeError("it is no subclass of Agent")
-            if agents.setdefault(agent.name, agent) is not agent:
+            if agent.name in taken or agents.setdefault(agent.name, agent) is not agent:
                 raise ValueError(f"another agent is named {agent.name}")
         except Exception as error:
             print(f"warning: the agent {target} was not loaded: {error!r}", file=sys.stderr)
+    return agents
 
 
 def _targets() -> Iterator[str]:
@@ -41,7 +43,7 @@ def _targets() -> Iterator[str]:
 
 
 def _targets_in(path: str) -> list[str]:
-    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-        section = f"\n{file.read()}".partition(f"\n[{GROUP}]")[2].partition("\n[")[0]
+    with suppress(OSError), open(path, "rb") as file:
+        section = ("\n" + file.read().decode(errors="replace")).partition(f"\n[{GROUP}]")[2].partition("\n[")[0]
         return [line.partition("=")[2].strip() for line in section.splitlines() if "=" in line]
     return []

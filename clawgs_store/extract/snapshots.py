@@ -17,7 +17,7 @@ from clawgs_store.facts import ACTIONS_KEPT
 from clawgs_store.ingest.opening import READER_WAIT_SECONDS, open_followed
 from clawgs_store.sources import roots
 from clawgs_store.sources.files import Job, stamp_of
-from clawgs_store.sources.locations import agents_sources, enclosing_root, is_within
+from clawgs_store.sources.locations import enclosing_root, is_within, likely_sources
 
 
 class Snapshots:
@@ -65,7 +65,7 @@ class Snapshots:
         return self._db
 
     def _from_store(self, source: Source, stat: os.stat_result, options: ExtractOptions) -> ExtractOutput | None:
-        own_roots = agents_sources(os.environ)
+        own_roots = likely_sources(os.environ)
         place = enclosing_root(source.path, own_roots)
         if not place or place.agent != source.tool or options.max_actions > ACTIONS_KEPT:
             return None

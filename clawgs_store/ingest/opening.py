@@ -18,7 +18,7 @@ from clawgs_store.db.store import LOCK_WAIT_SECONDS
 from clawgs_store.errors import StoreError
 from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, Progress, catch_up
 from clawgs_store.sources import roots
-from clawgs_store.sources.locations import agents_sources, named_sources
+from clawgs_store.sources.locations import agents_sources, likely_sources, named_sources
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import watchers
 
@@ -92,12 +92,12 @@ def open_to_import(
         warn(f"{path} was empty (0 bytes), so it starts anew. If it held history, `clawgs merge` a backup.")
         os.unlink(os.path.realpath(path))
     db = open_to_change(path, progress)
-    held, own = roots.sources(db), agents_sources(os.environ)
+    held = roots.sources(db)
     _record_identity(db, is_own=not paths and not homes)
     if paths or homes:
-        return db, named_sources(paths, homes, own + held)
+        return db, named_sources(paths, homes, agents_sources(os.environ) + held)
     is_new = not held and not roots.removed_sources(db)
-    return db, own if is_new else held + unfollowed_agents_sources(db)
+    return db, agents_sources(os.environ) if is_new else held + unfollowed_agents_sources(db)
 
 
 def open_to_serve(db_path: StorePath, progress: Progress, warn: Warn) -> Store:
@@ -115,6 +115,7 @@ def open_to_watch(db_path: StorePath = None, progress: Progress | None = None, w
     """Open a store as a plain `import` does, but keep any `--since` that it has."""
     db, wanted = open_to_import(db_path, progress=progress, warn=warn)
     held = set(roots.sources(db))
+    wanted += unfollowed_agents_sources(db, with_absent=True)  # So that it sees their folders appear.
     roots.follow(db, [source for source in wanted if source not in held])
     return db
 
@@ -126,12 +127,13 @@ def is_own_store(db: Store) -> bool:
     return is_same_path(db.path, default_path()) or db.execute("SELECT is_own FROM store").fetchone()[0] != 0
 
 
-def unfollowed_agents_sources(db: Store) -> list[Source]:
+def unfollowed_agents_sources(db: Store, with_absent: bool = False) -> list[Source]:
     """Return the agents' folders that the user's own store does not follow yet. Any other store has none."""
     if not is_own_store(db):
         return []
     known = {source[:3] for source in roots.sources(db)} | roots.removed_sources(db)
-    return [source for source in agents_sources(os.environ) if source[:3] not in known]
+    found = agents_sources(os.environ) if with_absent or not known else likely_sources(os.environ)
+    return [source for source in found if source[:3] not in known]
 
 
 def _is_usual_store(db: Store) -> bool:

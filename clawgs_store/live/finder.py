@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
@@ -36,13 +37,13 @@ class Finder:
 
     def __init__(self, sessions_for: SessionSource) -> None:
         self._sessions_for = sessions_for
-        self._live = {name: agent.live() for name, agent in AGENTS.items()}
+        self._live = cache(lambda agent: AGENTS[agent].live())
         self.scanner = ProcessScanner()
         self.owners: dict[str, Owner] = {}  # by session id
 
     def change_stamp(self, roots: Roots) -> list[int]:
         """Return a value that is cheap to get, and different after any word from a registry or a hook."""
-        files = [path for name, live in self._live.items() for path in live.registry_files(roots.get(name, ()))]
+        files = [path for name in _present(roots) for path in self._live(name).registry_files(roots[name])]
         stamps = []
         for path in (hook_state.folder(), *files):
             with suppress(OSError):
@@ -57,8 +58,8 @@ class Finder:
                 of_services.append(replace(one, pid=None, pane=None))
             else:
                 by_pid[one.pid] = one
-        for name, live in self._live.items():
-            for one in live.registered(roots.get(name, ())):
+        for name in _present(roots):
+            for one in self._live(name).registered(roots[name]):
                 by_pid[one.pid] = state.combined(one, by_pid.get(one.pid))
         return [*by_pid.values(), *of_services]
 
@@ -87,7 +88,7 @@ class Finder:
             pane = panes.of_process(one.pid, one.pane) if one.pid else None
             one.pane = pane.id if pane else one.pane
         for pane, one in panes.foremost(running).items():
-            one.state_in_title = self._live[one.agent].state_in_title(pane.title)
+            one.state_in_title = self._live(one.agent).state_in_title(pane.title)
         return running
 
     def _note_exits(self, found: list[AgentProcess]) -> None:
@@ -109,7 +110,7 @@ class Finder:
         over = {session.id for session in sessions if session.last_active <= gone_at.get(session.id, 0)}
         by_pid, untied, inferred = pairing.pair(group, sessions, over)
         for process in group:
-            if process.pid not in by_pid and not untied and self._live[agent].hides_arguments:
+            if process.pid not in by_pid and not untied and self._live(agent).hides_arguments:
                 others = taken | {session.id for session in by_pid.values()}
                 if session := self._resumed_by(process, roots, panes, others):
                     by_pid[process.pid] = session
@@ -130,7 +131,7 @@ class Finder:
 
     def _with_evidence(self, process: AgentProcess, roots: Sequence[str], panes: Panes) -> AgentProcess:
         pane = panes.of_process(process.pid)
-        in_title = self._live[process.agent].sessions_in_title(pane.title, roots) if pane else ()
+        in_title = self._live(process.agent).sessions_in_title(pane.title, roots) if pane else ()
         return process._replace(open_files=processes.open_files(process.pid), sessions_in_title=in_title)
 
     def _resumed_by(
@@ -139,7 +140,7 @@ class Finder:
         """Return the session whose last words are on the process's screen, or with no screen the folder's latest."""
         free = [session for session in sessions_on_disk([process], roots) if session.id not in taken]
         latest = sorted(free, key=lambda session: session.last_active, reverse=True)[:SESSIONS_COMPARED]
-        pane, last_words = panes.of_process(process.pid), self._live[process.agent].last_words
+        pane, last_words = panes.of_process(process.pid), self._live(process.agent).last_words
         return next((session for session in latest if not pane or panes.shows(pane, last_words(session.path))), None)
 
 
@@ -168,7 +169,7 @@ class PaneAgents:
         folder. Without one, only the agent and its `cwd` are known.
         """
         roots = {name: agent.roots(os.environ) for name, agent in AGENTS.items()}
-        in_use = [name for name in roots if any(map(os.path.isdir, roots[name]))]
+        in_use = _present(roots)
         self._finder.scanner = ProcessScanner()  # A pane's shell may have become an agent by `exec`.
         by_pane = panes.foremost(self._finder.find(roots, in_use, panes))
         for one in by_pane.values():
@@ -176,6 +177,10 @@ class PaneAgents:
                 one.transcript_path = AGENTS[one.agent].live().transcript_of(one.session_id, roots[one.agent])
             state.settle_without_store(one)
         return {pane.id: one for pane, one in by_pane.items()}
+
+
+def _present(roots: Roots) -> list[str]:
+    return [name for name in roots if name in AGENTS and any(map(os.path.isdir, roots[name]))]
 
 
 def sessions_on_disk(group: Sequence[AgentProcess], roots: Sequence[str]) -> list[pairing.Session]:

@@ -24,12 +24,12 @@ def environment() -> dict[str, str]:
     return {"HOME": str(Path.home()), **os.environ}
 
 
-def present_agents(having: str = "name") -> list[Agent]:
-    """Return the agents that have been used here or are installed, among those with a value for an attribute."""
-    env, able = environment(), [agent for agent in AGENTS.values() if getattr(agent, having)]
+def present_agents(among: Iterable[Agent] = AGENTS.values()) -> list[Agent]:
+    """Return the agents that have been used here, or are installed."""
+    env = environment()
     return [
         agent
-        for agent in able
+        for agent in among
         if any(map(os.path.exists, agent.roots(env)))
         or (agent.mcp and os.path.exists(first_path(agent.mcp.paths, env) or ""))
         or any(map(shutil.which, agent.process_names[:1]))

@@ -1,11 +1,12 @@
 """Working out what to follow from the environment, a home folder or a path that a person named."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from itertools import chain
 
-from clawgs_store.agents import AGENTS
+from clawgs_store.agents import AGENTS, likely_agents
+from clawgs_store.agents.base import Agent
 from clawgs_store.errors import ClawgsError
 from clawgs_store.sources.files import expanded
 from clawgs_store.sources.roots import LOOSE, Source
@@ -26,16 +27,16 @@ def is_within(path: str, parts: Iterable[str]) -> bool:
 
 def agents_sources(env: Mapping[str, str]) -> list[Source]:
     """Return every agent's roots, whether or not they exist yet."""
-    real: Callable[[str], str] = cache(os.path.realpath)
+    return _roots_of(AGENTS.values(), env)
 
-    def resolved(root: str) -> str:
-        # Most roots are absent and share a parent, so this spares most of the look-ups.
-        parent, name = os.path.split(root)
-        if os.access(root, os.F_OK, follow_symlinks=False) or name in ("", ".", "..") or not parent:
-            return real(root)
-        return os.path.join(resolved(parent), name)
 
-    return [Source(name, resolved(root)) for name, agent in AGENTS.items() for root in agent.roots(env)]
+def likely_sources(env: Mapping[str, str]) -> list[Source]:
+    """Return the roots of the agents that may be here. That includes every root that exists, and is quicker."""
+    return _roots_of(likely_agents(env), env)
+
+
+def _roots_of(agents: Iterable[Agent], env: Mapping[str, str]) -> list[Source]:
+    return [Source(agent.name, os.path.realpath(root)) for agent in agents for root in agent.roots(env)]
 
 
 def home_sources(home: str) -> list[Source]:
@@ -60,7 +61,7 @@ def path_sources(path: str, known: list[Source]) -> list[Source]:
 def enclosing_root(path: str, known: list[Source]) -> Source | None:
     """Return the agent's root that holds the path, with the path as its part."""
     for spelling in dict.fromkeys([os.path.abspath(path), os.path.realpath(path)]):
-        for source in [*known, *_roots_above(spelling)]:
+        for source in chain(known, _roots_above(spelling)):
             if source.agent in AGENTS and f"{spelling}/".startswith(f"{source.root}/"):
                 part = spelling[len(source.root) + 1 :]
                 if not part or is_within(part, AGENTS[source.agent].parts):
@@ -68,12 +69,11 @@ def enclosing_root(path: str, known: list[Source]) -> Source | None:
     return None
 
 
-def _roots_above(path: str) -> list[Source]:
-    """Return the roots that the agents would have if a folder above this path were a home."""
+def _roots_above(path: str) -> Iterator[Source]:
+    """Yield the roots that the agents would have if a folder above this path were a home."""
     homes = [path[:index] for index in range(1, len(path)) if path[index : index + 2] == "/."]
-    return [
-        Source(name, root) for home in homes for name, agent in AGENTS.items() for root in agent.roots({"HOME": home})
-    ]
+    for home in homes:
+        yield from (Source(name, root) for name, agent in AGENTS.items() for root in agent.roots({"HOME": home}))
 
 
 def _holds_transcripts(source: Source) -> bool:

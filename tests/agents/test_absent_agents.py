@@ -2,9 +2,14 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
-from clawgs_store.agents import AGENTS
-from clawgs_store.sources.locations import agents_sources
+import pytest
+
+from clawgs_store.agents import AGENTS, BUILT_IN, likely_agents
+from clawgs_store.ingest.opening import open_to_watch
+from clawgs_store.sources.roots import sources
 from transcripts import Claude, Codex
 
 
@@ -32,13 +37,39 @@ def test_an_empty_history_names_a_few_places_and_counts_the_rest(box):
     assert "`clawgs sources --all` lists them" in message
 
 
-def test_an_absent_root_is_named_as_it_will_be_once_it_exists(box):
-    (box.root / "disk").mkdir()
-    (box.home / ".local").symlink_to(box.root / "disk")
-    (box.root / "link").symlink_to(box.home)
-    env = {"HOME": f"{box.root}/link/", "CODEX_HOME": f"{box.root}/link/../missing"}
-    before = agents_sources(env)
-    for root in AGENTS["goose"].roots(env):
-        os.makedirs(root)
-    assert before == agents_sources(env)
-    assert [source.root for source in before] == [os.path.realpath(r) for a in AGENTS.values() for r in a.roots(env)]
+@pytest.mark.parametrize("command", ["search cart", "sessions", "import", "status", "doctor"])
+def test_a_command_loads_no_absent_agent(stored, command):
+    box = stored(Claude().user("Fix the cart"))
+    log = box.run(*command.split(), env={"PYTHONVERBOSE": "1"}).stderr
+    loaded = {name for name, (target, _) in BUILT_IN.items() if f"'clawgs_store.agents.{target.split(':')[0]}'" in log}
+    assert loaded == {"claude", "claude-desktop"}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_words_that_show_an_agent_cover_every_folder_and_variable_that_it_looks_at(box, monkeypatch, name):
+    class Asked(dict):
+        def get(self, key, default=None):
+            variables.add(key)
+            return super().get(key, default)
+
+    variables, agent = set(), AGENTS[name]
+    assert agent.name == name
+    with monkeypatch.context() as patched:
+        patched.setattr(os.path, "isdir", lambda path: True)
+        roots = agent.roots(Asked(HOME="/home"))
+    assert roots
+    for number, root in enumerate(roots):
+        home = box.root / str(number)
+        (home / root.removeprefix("/home/")).mkdir(parents=True)
+        assert agent in likely_agents({"HOME": str(home)}), root
+    for variable in variables - {"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA"}:
+        assert agent in likely_agents({variable: "/elsewhere"}), variable
+
+
+def test_a_store_from_before_an_agent_was_known_takes_it_up_once_it_appears(stored):
+    box = stored(Claude().user("Hello"))
+    with closing(sqlite3.connect(box.db)) as db, db:
+        db.execute("DELETE FROM sources WHERE root_id IN (SELECT id FROM roots WHERE agent != 'claude')")
+    assert stored(Codex(2).user("Hello")).column("SELECT agent FROM sessions ORDER BY 1") == ["claude", "codex"]
+    with closing(open_to_watch()) as db:
+        assert "goose" in [source.agent for source in sources(db)]

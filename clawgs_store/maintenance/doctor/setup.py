@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from clawgs_store.agents import likely_agents
+from clawgs_store.agents.base import Agent
 from clawgs_store.agents.extensions import McpSettings
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live.hook_settings import hooks_state
@@ -40,16 +42,20 @@ def service() -> Finding:
 
 
 def hooks() -> Finding:
-    return _worst([partial(_hooks_of, agent.name) for agent in extensions.present_agents(having="hooks_class")])
+    return _worst([partial(_hooks_of, agent.name) for agent in _agents() if agent.hooks_class])
 
 
 def mcp() -> Finding:
-    return _worst([partial(_mcp_entry, agent.mcp) for agent in extensions.present_agents(having="mcp") if agent.mcp])
+    return _worst([partial(_mcp_entry, agent.mcp) for agent in _agents() if agent.mcp])
 
 
 def skill() -> Finding:
-    paths = extensions.skill_paths(extensions.present_agents(having="skills"))
-    return _worst([partial(_skill_at, path) for path in paths])
+    return _worst([partial(_skill_at, path) for path in extensions.skill_paths(_agents())])
+
+
+def _agents() -> list[Agent]:
+    """Return the agents that are here, but for any that has never been run."""
+    return extensions.present_agents(likely_agents(extensions.environment()))
 
 
 def _hooks_of(agent: str) -> Finding:
