@@ -67,18 +67,21 @@ def test_a_session_fills_the_public_tables(box):
     assert box.run("resume", session.id, "--print").stdout.endswith(f"kimi -S {session.id}\n")
 
 
-def test_a_response_counts_before_its_step_ends_and_then_gets_its_model(box):
+def test_a_step_that_never_ends_is_paid_for_under_the_model_that_its_alias_had(box):
     session = Session().user("Go").begin()
     session.save(box)
     read(box)
-    assert box.column("SELECT model FROM usage") == ["alias"]
-    session.event("step.end", model="kimi-k2").save(box)
+    session.event("step.end", model="kimi-k2").begin().save(box)
     read(box)
-    assert box.column("SELECT model FROM usage") == ["kimi-k2"]
+    assert box.column("SELECT model FROM usage") == ["kimi-k2"] * 2
+    assert box.column("SELECT user_task FROM snapshots") == ["Go"]
     assert_equals_fresh_import(box)
-    box.run("forget", session.id, "--yes")
+
+
+def test_a_first_step_that_never_ends_is_paid_for_under_its_alias_at_the_next_prompt(box):
+    Session().user("Go").begin().user("Again").say("Done").save(box)
     read(box)
-    assert box.sql("SELECT * FROM files") == box.sql("SELECT * FROM usage") == []
+    assert box.column("SELECT model FROM usage ORDER BY timestamp") == ["alias", "kimi-k2"]
 
 
 def test_an_undo_abandons_its_turns(box):

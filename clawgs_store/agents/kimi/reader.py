@@ -9,7 +9,7 @@ from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.reader import Count, Reader, State, Timed, remember
 from clawgs_store.agents.tools import Tools
-from clawgs_store.facts import About, Facts, Outcome, Tokens
+from clawgs_store.facts import About, Outcome, Tokens
 
 # By what precedes the dot in a record's type.
 BOOKKEEPING = frozenset(
@@ -118,6 +118,8 @@ class KimiReader(ConversationReader[Record, KimiState]):
         return About(f"sub-{session_id}/{agent}", "subagent", session_id, folder=folder)
 
     def read(self, record: Record) -> None:
+        if record.type in ("turn.ended", "turn.prompt", "forked"):
+            self._end_step(None)  # One that was cut short.
         self.at(record)
         match record.type or "":
             case "context.append_loop_event":
@@ -140,7 +142,6 @@ class KimiReader(ConversationReader[Record, KimiState]):
                 self.state.unbilled_event = None
             case "forked":
                 self.about.copied_until = self.position + 1
-                self._provisional()
             case other if other not in BOOKKEEPING and other.partition(".")[0] not in BOOKKEEPING:
                 self.count_unknown(other)
 
@@ -170,29 +171,22 @@ class KimiReader(ConversationReader[Record, KimiState]):
                 self.count_unknown(f"event/{other}")
 
     def _usage(self, record: Record, tokens: Tokens) -> None:
+        """State usage at once if its model is known. Otherwise it waits for the end of its step, which names that."""
+        self._end_step(None)
         state, alias = self.state, record.model or ""
         key, is_step = f"{state.timestamp}{tokens}", record.usage_scope != "session"
         state.step = Step(key, alias, tokens) if is_step else None
         state.unbilled_event = None
-        before = len(self.facts.responses)
-        self.names_other = is_step and alias not in state.models
-        self.usage(key, state.models.get(alias, record.model), tokens, fills_context=is_step)
-        if self.names_other and len(self.facts.responses) > before:
-            # Only the step's end names the model, and a crash may come first. So this is kept apart, and gives way.
-            self._provisional().responses.append(self.facts.responses.pop())
-        self.names_other = False
-
-    def _provisional(self) -> Facts:
-        """Return the facts that hold responses with no model yet, after marking those that a fork copied."""
-        held = self.facts_of(self.about.session_id)
-        held.about.copied_until = self.about.copied_until
-        return held
+        if alias in state.models or not is_step:
+            self.usage(key, state.models.get(alias, record.model), tokens, fills_context=is_step)
 
     def _end_step(self, model: str | None) -> None:
-        step, self.state.step = self.state.step, None
+        state = self.state
+        step, state.step = state.step, None
         if step:
-            self.state.models[step.alias] = model or step.alias
-            self.usage(step.key, model or step.alias, step.tokens)
+            if model:
+                state.models[step.alias] = model
+            self.usage(step.key, state.models.get(step.alias, step.alias), step.tokens)
 
 
 def _text(content: str | list[Part] | None) -> str:

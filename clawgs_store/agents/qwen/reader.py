@@ -261,7 +261,7 @@ class QwenReader(ConversationReader[Record, QwenState]):
         if request.name != "qwen-code.api_response" or self.about.kind == "subagent":
             return
         tokens = request.tokens()
-        if request.subagent_id:
+        if request.subagent_id and self.source.role == "side":
             subagent = subagent_id(self.about.session_id, request.subagent_id)
             self.response(f"{subagent}{tokens}", request.model, tokens, None)
             self.facts_of(subagent).responses.append(self.facts.responses.pop())
