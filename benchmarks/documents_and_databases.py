@@ -153,7 +153,7 @@ def delay():
     with scratch(Database) as (ours, source), ours.running("watch"), closing(source.db):
         add_and_wait(ours, source, "first")
         delays = []
-        for number in range(30):
+        for number in range(100):
             time.sleep(number * 0.037 % 0.25)
             delays.append(add_and_wait(ours, source, f"turn{number}"))
         assert source.path.with_name("opencode.db-wal").stat().st_size

@@ -164,14 +164,24 @@ class Watcher:
         asked, self._asked = self._asked, set()
         has_all_events = bool(asked) and self._requests.have_all_events()
         hinted |= self._waiting_hints()
+        has_events = bool(hinted - {_WAKE})
         if asked or time.monotonic() >= self._next_poll:
             self._next_poll = time.monotonic() + POLL_SECONDS
             hinted |= self._poll()
         if sources := list({source for path in hinted - {_RESCAN} for source in self._sources_at(path)}):
-            self._note(catch_up(self.db, sources, derive_limit=0, is_quick=True))
+            report = catch_up(self.db, sources, derive_limit=0, is_quick=True)
+            self._note(report)
+            if has_events:
+                self._look_again_at_databases(report)
         self._requests.answer(asked, self._left_to_scan() if has_all_events and _RESCAN not in hinted else None)
         if _RESCAN in hinted or time.monotonic() >= self._next_scan:
             self._scan()
+
+    def _look_again_at_databases(self, report: Report) -> None:
+        """Have the next poll come soon and read them. A commit shows only after its write, and with no event."""
+        if logs := [f"{job.full_path}-wal" for job in report.jobs if job.source.format == "database"]:
+            self._recent |= dict.fromkeys(logs)
+            self._next_poll = min(self._next_poll, time.monotonic() + 2 * DEBOUNCE_SECONDS)
 
     def _left_to_scan(self) -> set[Source] | None:
         """Return what may have changed without an event, or None if anything may have."""
@@ -257,17 +267,18 @@ class Watcher:
         self._recent = {path: (size, mtime_ns, ctime_ns) for path, size, mtime_ns, ctime_ns in reversed(rows)}
 
     def _note(self, report: Report) -> None:
-        self._is_index_in_pieces |= bool(report.jobs)
         """Pass on a report's problems, and poll its newest files from now on."""
+        self._is_index_in_pieces |= bool(report.jobs)
         for problem in report.problems:
             self._warn_once(f"{problem.path}: {problem.reason}")
         if self._unsure is not None:
             for path in [*report.links, *(problem.path for problem in report.problems)]:
                 self._unsure.update(self._sources_at(path) or self._sources)
         for job in reversed(report.jobs[:RECENT_FILES]):
-            path = job.full_path + ("-wal" if job.source.format == "database" else "")
-            self._recent.pop(path, None)
-            self._recent[path] = job.stamp
+            is_database = job.source.format == "database"
+            path = job.full_path + ("-wal" if is_database else "")
+            polled = self._recent.pop(path, None)
+            self._recent[path] = polled if is_database else job.stamp  # A database's stamp is of all its files.
         self._recent = dict(list(self._recent.items())[-RECENT_FILES:])
 
     def _warn_once(self, message: str) -> None:
