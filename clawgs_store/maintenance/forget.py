@@ -32,6 +32,11 @@ WHERE other.family IN (SELECT family FROM transcripts WHERE session_id IN {_WANT
 )
 EXCEPT SELECT value FROM json_each(:ids)
 """
+# The other sessions in whose transcripts these are recorded.
+_HOSTS = f"""
+SELECT parent_session_id FROM transcripts
+WHERE session_id IN {_WANTED} AND named_session != '' AND parent_session_id NOT IN {_WANTED}
+"""
 # The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
 _EXTERNAL_OUTPUTS = f"""
 SELECT file_name FROM external_outputs CROSS JOIN entries ON entries.id = entry_id
@@ -53,7 +58,14 @@ class Copies(NamedTuple):
 
 
 def session_named(db: Store, prefix: str) -> Subject:
-    return Subject(family(db, resolve_archived(db, prefix)), [])
+    """Return a session with its subagents. Refuse one whose records would stay in another session's file."""
+    session_ids = family(db, resolve_archived(db, prefix))
+    if host := db.execute(_HOSTS, {"ids": json.dumps(session_ids)}).fetchone():
+        raise ClawgsError(
+            f"{session_ids[0]} is recorded inside its parent's transcript, so it cannot be forgotten alone. "
+            f"`clawgs forget {host[0]}` erases both."
+        )
+    return Subject(session_ids, [])
 
 
 def project_named(db: Store, typed: str) -> Subject:
