@@ -62,7 +62,7 @@ class Candidate(NamedTuple):
 class Agent(ABC):
     """The light description of an agent: where its data is, and what can be done with it.
 
-    Every command loads every description, so one imports nothing slow, and its reader is loaded only on need.
+    Where the agent is installed, every command loads it. So it imports nothing slow, and its reader comes on need.
     """
 
     name: str

@@ -1,9 +1,11 @@
 """Kimi Code's records, from its files to the public tables."""
 
 import itertools
+import re
 from hashlib import sha256
 
 from agent_checks import assert_equals_fresh_import, outcomes, read, said, tokens, write_json, write_lines
+from served import Served
 from transcripts import CWD, session_id
 
 FOLDER = f".kimi-code/sessions/wd_shop_{sha256(CWD.encode()).hexdigest()[:12]}"
@@ -100,3 +102,13 @@ def test_a_fork_copies_its_subagents_and_they_count_once(box):
     assert box.column("SELECT forked_from FROM sessions WHERE kind = 'main' ORDER BY session_id") == [parent.id, None]
     assert "Seen" in box.run("show", f"sub-{parent.id}/agent-0").stdout
     assert_equals_fresh_import(box)
+
+
+def test_a_subagents_page_opens_though_its_id_has_a_slash(box):
+    parent = Session().user("Delegate").say("Done")
+    parent.save(box)
+    Session(agent="agent-0").user("Look", "system_trigger").say("Seen by a pelican").save(box)
+    read(box)
+    served = Served(box)
+    link = re.findall(r'href="(/session/[^"#?]*agent-0)', served.get("/search?q=pelican").text)[0]
+    assert "Seen by a pelican" in served.get(link).text

@@ -7,6 +7,8 @@ from contextlib import closing
 import zstandard
 
 from agent_checks import archived, assert_equals_fresh_import, outcomes, read, said
+from sandbox import eventually
+from served import Served
 from transcripts import CWD, Pi
 
 SCHEMA = """PRAGMA journal_mode = WAL;
@@ -67,3 +69,12 @@ def test_chats_in_messaging_apps_are_read_only_on_request(box):
     save(box, Pi(3).user("Later"))
     box.run("import", env={"CLAWGS_OPENCLAW_CHATS": "1"})
     assert box.column("SELECT title FROM sessions ORDER BY 1") == ["At the terminal", "From a friend", "Later"]
+
+
+def test_a_watcher_follows_a_database_that_appears_after_it_started(box):
+    Served(box)
+    session = Pi().user("One")
+    for count in (1, 2):
+        save(box, session)
+        eventually(lambda count=count: box.column("SELECT prompt_count FROM sessions") == [count])
+        session.user("Two")
