@@ -29,7 +29,7 @@ USUAL_TURN, USUAL_SESSION, USUAL_EVENT = 1500, 3000, 400
 # What two neighbouring keywords add by being side by side, and again by being within a few words.
 PAIR_WORTH, NEAR_WORDS = 0.2, 4
 # What a cosine of 1 adds to a turn, where having each keyword once gives about 1.
-MEANING_WORTH, UNRELATED_COSINE = 3.0, 0.3
+MEANING_WORTH, UNRELATED_COSINE = 4.0, 0.3
 
 
 class Keyword(NamedTuple):
