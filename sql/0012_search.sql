@@ -23,21 +23,30 @@ WHEN new.id & 3 = 0 AND new.duplicate != old.duplicate
 BEGIN
     INSERT INTO messages_fts (messages_fts, rowid, text, name_parts)
     SELECT iif(new.duplicate, 'delete', NULL), id, coalesce(spaced, text), name_parts FROM texts WHERE id = new.id;
-    UPDATE turns SET digest = NULL WHERE id = (SELECT max(id) FROM turns WHERE id BETWEEN new.id >> 28 << 28 AND new.id);
+    UPDATE turns SET digest = NULL WHERE id = (
+        SELECT max(id) FROM turns
+        WHERE id BETWEEN (SELECT first_id FROM transcripts WHERE id = new.transcript_id) AND new.id
+    );
 END;
 
 CREATE TRIGGER message_changed AFTER UPDATE ON texts
-WHEN new.id & 3 = 0 AND new.id <= (SELECT indexed_until FROM transcripts WHERE id = new.id >> 28)
+WHEN new.id & 3 = 0 AND new.id <= (
+    SELECT indexed_until FROM entries JOIN transcripts ON transcripts.id = transcript_id WHERE entries.id = new.id
+)
 BEGIN
     INSERT INTO messages_fts (messages_fts, rowid, text, name_parts)
     SELECT 'delete', id, coalesce(old.spaced, old.text), old.name_parts FROM entries WHERE id = old.id AND NOT duplicate;
     INSERT INTO messages_fts (rowid, text, name_parts)
     SELECT id, coalesce(new.spaced, new.text), new.name_parts FROM entries WHERE id = new.id AND NOT duplicate;
     UPDATE turns SET length = length + length(new.text) - length(old.text), digest = NULL
-    WHERE id = (SELECT max(id) FROM turns WHERE id BETWEEN new.id >> 28 << 28 AND new.id);
+    WHERE id = (
+        SELECT max(id) FROM turns WHERE id <= new.id AND id >= (
+            SELECT first_id FROM entries JOIN transcripts ON transcripts.id = transcript_id WHERE entries.id = new.id
+        )
+    );
 END;
 
--- Each camelCase name in any text, so that a part of one is found without a scan.
+-- The camelCase names in the text, so that a part of one is found without a scan.
 CREATE TABLE names (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from clawgs_store.utils.event_ids import OUTPUT, WEIGHT_MASK
+
 LONGEST_NAME = 100
+# Characters that are read of tool output and injected text. Reading all of it would make an import an eighth slower.
+OUTPUT_READ = 500
 
 _HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 # Two letters beside a hump are a part of a name. Random text, such as base64, seldom has them.
@@ -11,11 +15,11 @@ _HAS_PARTS = re.compile(rb"[a-z0-9][A-Z][a-z]{2}|[a-z]{2}[A-Z]|[A-Z]{2}[a-z]{2}"
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
-def names_in(texts: Iterable[str]) -> list[str]:
-    """List the distinct camelCase names in some texts."""
+def names_in(events: Iterable[tuple[int, str]]) -> list[str]:
+    """List the distinct camelCase names in some events, each an id and a text."""
     words: set[bytes] = set()
-    for text in texts:
-        words.update(_words(text))
+    for id, text in events:
+        words.update(_words(text if id & WEIGHT_MASK < OUTPUT else text[:OUTPUT_READ]))
     return sorted(_names(words))
 
 
@@ -35,7 +39,7 @@ def is_hump(text: str, place: int) -> bool:
 
 
 def _words(text: str) -> list[bytes]:
-    """Split a text into ASCII words. Every text passes through here, and bytes are the quickest way."""
+    """Split a text into ASCII words. Bytes are the quickest way."""
     return text.encode().translate(_ONLY_WORDS).split()
 
 

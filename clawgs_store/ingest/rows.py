@@ -132,7 +132,7 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
             )
         )
     rows.revised_texts = [text_row(number, text) for number, text in facts.revised.items()]
-    rows.names = names_in(row.text for row in rows.texts + rows.revised_texts)
+    rows.names = names_in((row.id, row.text) for row in rows.texts + rows.revised_texts)
     for call in facts.calls.values():
         _add_call(rows, call)
     rows.responses = [_response_row(response) for response in _one_for_each_key(facts.responses)]

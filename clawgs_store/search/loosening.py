@@ -87,6 +87,9 @@ def _guesses(term: Term, forms: list[str]) -> list[Term]:
         return [Term("/".join(file.split("/")[-2:]))]  # The same file, at another line or in another checkout.
     parts = names.split(term.text)
     restyled = [Term(gap.join(parts).lower()) for gap in (" ", "")]
+    if len(parts) > 1 and term.text.isalnum():
+        # `names` lacks those that are only deep in tool output, but the index finds them by their start.
+        return [restyled[0], Term(term.text.lower(), is_prefix=True)]
     return [*map(Term, forms), *(each for each in restyled if each.tokens != term.tokens)]
 
 

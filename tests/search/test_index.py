@@ -11,7 +11,7 @@ TURNS = "SELECT id & 0xfffffff, length FROM turns ORDER BY id"
 
 def test_names_and_their_parts():
     text = "getCartTotal(HTTPServer, utf8Decode) plain Title UPPER snake_case"
-    assert names_in([text, "getCartTotal"]) == ["HTTPServer", "getCartTotal", "utf8Decode"]
+    assert names_in([(0, text), (0, "getCartTotal")]) == ["HTTPServer", "getCartTotal", "utf8Decode"]
     assert name_parts(text) == "get Cart Total HTTP Server utf8 Decode"
 
 

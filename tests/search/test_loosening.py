@@ -249,3 +249,8 @@ def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_f
     db = store(opened(1).user("session " * 30).say("sessions about a walrus"), opened(2).user("session " * 30))
     assert numbers(db, "which session had the walrus and its tusks") == [1]
     assert sorted(numbers(db, "session")) == [1, 2]
+
+
+def test_a_name_that_is_only_deep_in_tool_output_is_found_by_its_start(store):
+    db = store(opened(1).run("cat", "filler " * 200 + "computeCartTotal"))
+    assert numbers(db, "computeCart") == [1]
