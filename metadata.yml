@@ -36,7 +36,6 @@ databases:
         description: One row per thing said or done. History that a fork or a resume copied is here once.
         fts_table: events_fts
         fts_pk: id
-        facets: [event_type]
         size: 50
         columns:
           id: Rises through a transcript. It can change when a file is rewritten or the store is rebuilt.
@@ -402,7 +401,7 @@ databases:
 
       prompts_on_day:
         title: What did I ask for on this day?
-        description: A local date, such as 2026-03-02. Leave it empty for today.
+        description: A local date such as 2026-03-02, or yesterday or monday. Leave it empty for today.
         hide_sql: true
         sql: |-
           select time(e.timestamp, 'localtime') as local_time, s.project, e.summary as prompt,

@@ -40,7 +40,7 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
 
     def offer_demo(db: Store) -> None:
         note(notes.where_we_looked(db))
-        note("New ones will appear as they are written. To look around first, run `clawgs serve --demo`.")
+        note("New ones will appear as they are written. To look around first, follow the page's link to a demo.")
 
     if demo and db_path:
         raise click.UsageError("--demo makes its own store, so it takes no --db.")
@@ -48,7 +48,7 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(serve.listen(port))
         db = stack.enter_context(serve.demo_store()) if demo else open_to_serve(db_path, show_progress, warn)
-        server = serve.Server(db, listener, warn, show_progress, offer_demo)
+        server = serve.Server(db, listener, warn, show_progress, offer_demo, is_demo=demo)
         print(server.url(server.keys.token), flush=True)
         what = "a made-up history" if demo else store_path(db_path)
         note(f"Serving {what}{' as it is, with nothing imported' if db.is_copy else ''}. Press Ctrl-C to stop.")

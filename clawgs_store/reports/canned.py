@@ -1,5 +1,6 @@
 """The canned queries of `metadata.yml`, which the browser also lists."""
 
+import os
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -10,6 +11,7 @@ import yaml
 from clawgs_store.errors import BadValue
 from clawgs_store.system.shipped import shipped_path
 from clawgs_store.utils.text import require_among
+from clawgs_store.utils.times import local, parse_when
 
 
 class CannedQuery(NamedTuple):
@@ -26,7 +28,16 @@ class CannedQuery(NamedTuple):
         for name in self.parameters:
             if name not in given and not re.search(rf":{name}(?:,| =) ''", self.sql):
                 raise BadValue(f"{self.name} needs `-p {name} VALUE`. {self.description}")
-        return {name: given.get(name, "") for name in self.parameters}
+        return {name: _as_meant(name, str(given.get(name, "")).strip()) for name in self.parameters}
+
+
+def _as_meant(name: str, typed: str) -> str:
+    """Read a day such as `yesterday` and a path such as `./README.md`, which SQL cannot."""
+    if typed and name == "day":
+        return local(parse_when(typed)).date().isoformat()
+    if typed and name == "path":
+        return os.path.normpath(os.path.expanduser(typed))
+    return typed
 
 
 @cache

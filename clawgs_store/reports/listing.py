@@ -63,6 +63,13 @@ def extent(db: sqlite3.Connection) -> Extent:
     return Extent(*db.execute("SELECT count(*), min(started_at), max(last_activity_at) FROM sessions").fetchone())
 
 
+def version(db: sqlite3.Connection) -> str:
+    """Get a text that changes whenever a list of sessions would."""
+    query = """SELECT count(*), total(julianday(last_activity_at) - 2460000), total(prompt_count), total(length(title))
+        FROM sessions"""
+    return " ".join(map(str, db.execute(query).fetchone()))
+
+
 def agents(db: sqlite3.Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT DISTINCT agent FROM sessions")]
 

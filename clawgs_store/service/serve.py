@@ -6,9 +6,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from clawgs_store.db.connection import Store, open_store
+from clawgs_store.demo import write_history
+from clawgs_store.demo.board import DemoBoard
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.summary import totals
@@ -40,8 +42,6 @@ def listen(port: int | None) -> socket.socket:
 
 @contextmanager
 def demo_store() -> Iterator[Store]:
-    from clawgs_store.demo import write_history
-
     with tempfile.TemporaryDirectory(prefix="clawgs-demo-", ignore_cleanup_errors=True) as home:
         write_history(home)
         db = open_store(os.path.join(home, "clawgs.db"))
@@ -57,12 +57,16 @@ class Server:
         warn: Callable[[str], None],
         progress: Progress,
         on_empty: Callable[[Store], None],
+        is_demo: bool = False,
     ) -> None:
         self.keys = Keys()
         self._db, self._listener, self._progress, self._on_empty = db, listener, progress, on_empty
-        self._importing = Importing()
-        self._board = Board(db)
-        self._watcher = Watcher(db, warn, self._on_progress, self._on_tick)
+        self._importing = Importing(is_demo=is_demo)
+        self._board = DemoBoard(db) if is_demo else Board(db)
+        self._watcher = Watcher(db, warn, self._on_progress, self._on_tick, self._on_failure)
+        self._warn = warn
+        self._demo: Server | None = None
+        self._demo_lock, self._held = threading.Lock(), ExitStack()
         self._failure: Exception | None = None
 
     def url(self, token: str) -> str:
@@ -74,7 +78,7 @@ class Server:
 
         from clawgs_store.web.app import make_app
 
-        app = make_app(self._db.path, self.keys, self._importing)
+        app = make_app(self._db.path, self.keys, self._importing, self._start_demo)
         # An access log would hold the token and every search.
         config = uvicorn.Config(
             app,
@@ -89,6 +93,7 @@ class Server:
         watching = threading.Thread(target=self._watch, daemon=True)
         if self._db.is_copy:
             self._importing.is_first = False
+            self._importing.failure = "this store is a copy or cannot be written, so it is shown as it is."
         else:
             watching.start()
         if open_browser:
@@ -99,8 +104,19 @@ class Server:
             self._watcher.stop()
             if watching.is_alive():
                 watching.join(PARTING_SECONDS)
+            self._held.close()
         if self._failure:
             raise self._failure
+
+    def _start_demo(self) -> str:
+        """Serve the demo on another port for as long as this server runs, and return its address."""
+        with self._demo_lock:
+            if not self._demo:
+                db, listener = self._held.enter_context(demo_store()), self._held.enter_context(listen(0))
+                self._demo = Server(db, listener, self._warn, lambda *_: None, lambda _: None, is_demo=True)
+                threading.Thread(target=self._demo.run, args=[False], daemon=True).start()
+                self._held.callback(self._demo._watcher.stop)
+            return self._demo.url(self._demo.keys.token)
 
     def _watch(self) -> None:
         try:
@@ -116,7 +132,13 @@ class Server:
         self._progress(done, total)
         self._board.tick()
 
+    def _on_failure(self, error: StoreError) -> None:
+        self._importing.failure = str(error)
+
     def _on_tick(self) -> None:
+        self._importing.unreadable = self._watcher.unreadable
+        if not self._watcher.is_failing:
+            self._importing.failure = None
         if self._importing.is_first and self._watcher.is_current.is_set():
             self._importing.is_first = False
             if not totals(self._db).sessions:

@@ -71,11 +71,13 @@ class Watcher:
         warn: Callable[[str], None],
         progress: Progress | None = None,
         on_tick: Callable[[], None] = lambda: None,
+        on_failure: Callable[[StoreError], None] = lambda _: None,
     ) -> None:
         self.db, self.progress, self.on_tick = db, progress, on_tick
         self._stopped = threading.Event()
         self.is_current = threading.Event()  # Set once all that the first full scan found has been imported.
-        self._warn = warn
+        self.unreadable: list[str] = []  # What the last full scan could not open, and why.
+        self._warn, self._on_failure = warn, on_failure
         self._is_index_in_pieces = True
         self._warned: set[str] = set()
         self._hints = _Hints()
@@ -101,6 +103,11 @@ class Watcher:
             finally:
                 self._observer.stop()
                 self._observer.join()
+
+    @property
+    def is_failing(self) -> bool:
+        """Tell whether no full scan has worked since the start, or since the store last failed."""
+        return self._unsure is None
 
     def stop(self) -> None:
         self._stopped.set()
@@ -139,6 +146,7 @@ class Watcher:
         except StoreError as error:
             self._unsure = None
             self._warn_once(f"{error} Trying again.")
+            self._on_failure(error)
             self._next_scan = time.monotonic() + SHORTEST_SCAN_INTERVAL
 
     def _tidy(self) -> None:
@@ -247,7 +255,10 @@ class Watcher:
     def _scan(self) -> None:
         started, is_first = time.thread_time(), not self.is_current.is_set()
         self._unsure = set()
-        self._note(catch_up(self.db, self._sources, self.progress))
+        report = catch_up(self.db, self._sources, self.progress)
+        self._note(report)
+        closed = (problem for problem in report.problems if not os.access(problem.path, os.R_OK))
+        self.unreadable = [f"`{problem.path}` cannot be read: {problem.reason}" for problem in closed]
         if is_first:
             self._requests.invite()
             self._recall_recent()

@@ -1,5 +1,6 @@
 """Datasette's hooks: our routes, our SQL functions, and links from its cells to conversations."""
 
+import asyncio
 import re
 import sqlite3
 from collections.abc import Callable
@@ -7,18 +8,20 @@ from functools import partial
 from typing import Any
 
 from datasette import Response, hookimpl
+from datasette.utils import tilde_decode
+from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
 from clawgs_store.errors import ClawgsError, UnknownEvent, UnknownFile
 from clawgs_store.history import History
-from clawgs_store.reports import functions
+from clawgs_store.reports.listing import sessions_by_id
 from clawgs_store.reports.session_ids import UnknownSession
-from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import printable
+from clawgs_store.web.database import add_functions
 from clawgs_store.web.pages import activity, file, home, search, session, usage
 from clawgs_store.web.scans import apart
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
-from clawgs_store.web.templating import render, session_url
+from clawgs_store.web.templating import JINJA, render, session_url
 from clawgs_store.web.visit import Moved, Visit, url
 
 DATABASE = "clawgs"
@@ -38,19 +41,39 @@ PAGES: dict[str, Callable[..., Any]] = {
     "/usage": usage.usage,
 }
 WRAPPED_CELL, LONGEST_CELL = 60, 4000
-# For one value. Datasette's own time limit is looked at only between rows.
-REGEXP_SECONDS = 1
 
 
 @hookimpl  # type: ignore[untyped-decorator]
 def prepare_connection(conn: sqlite3.Connection) -> None:
-    functions.register(conn, REGEXP_SECONDS)
-    search_functions.register(conn)
+    add_functions(conn)
 
 
 @hookimpl  # type: ignore[untyped-decorator]
 def register_routes() -> list[tuple[str, Any]]:
-    return [(f"^{path}$", _view(page)) for path, page in PAGES.items()]
+    pages = [(f"^{path}$", _view(page)) for path, page in PAGES.items()]
+    return [*pages, ("^/demo$", _demo), (f"^/{DATABASE}/sessions/(?P<key>[^/.]+)$", _session_row)]
+
+
+async def _demo(datasette: Any) -> Any:
+    return Response.redirect(await asyncio.to_thread(datasette.start_demo))
+
+
+async def _session_row(request: Any) -> Any:
+    """Open the conversation. Datasette links a table's key to the row's own page, with no hook to change that."""
+    return Response.redirect(session_url(tilde_decode(request.url_vars["key"])))
+
+
+@hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+def handle_exception(request: Any, exception: Exception) -> Any:
+    """Show a refused query or filter with what was typed, so that it can be put right."""
+    if not isinstance(exception, DatasetteError) or "." in request.path:
+        return None
+    error = exception.message
+    if exception.message_is_html:
+        error = "The query took too long. `clawgs query` has no time limit."
+    args = {name: request.args[name] for name in request.args}
+    page = JINJA.get_template("error.html").render(error=error, status=400, path=request.path, args=args)
+    return Response.html(page, 400)
 
 
 def _view(page: Callable[..., Any]) -> Any:
@@ -75,12 +98,13 @@ def _response(history: History, page: Callable[..., Any], parts: dict[str, str],
         return Response.redirect(moved.url)
     except ClawgsError as error:
         status = 404 if isinstance(error, UnknownSession | UnknownEvent | UnknownFile) else 400
-        return Response.html(render("error.html", visit, error=str(error), status=status), status)
+        shown = render("error.html", visit, error=str(error), status=status, path=visit.path, args=visit.args)
+        return Response.html(shown, status)
     return Response.html(body) if isinstance(body, str) else Response.json(body)
 
 
 @hookimpl  # type: ignore[untyped-decorator]
-def render_cell(row: sqlite3.Row, value: object, column: str, table: str | None) -> Markup | None:
+async def render_cell(datasette: Any, row: sqlite3.Row, value: object, column: str, table: str | None) -> Markup | None:
     link = Markup('<a href="{}">{}</a>')
     if isinstance(value, int) and _holds_event(row, column, table):
         session_id = row["session_id"] if "session_id" in row.keys() else None  # noqa: SIM118 - a row is no dict
@@ -90,7 +114,8 @@ def render_cell(row: sqlite3.Row, value: object, column: str, table: str | None)
     if not isinstance(value, str) or not value:
         return None
     if column.endswith("session_id") or column in ("forked_from", "continued_from"):
-        return link.format(session_url(value), value)
+        is_stored = await datasette.get_database(DATABASE).execute_fn(lambda db: sessions_by_id(db, [value]))
+        return link.format(session_url(value), value) if is_stored else None
     if column == "sha" and re.fullmatch("[0-9a-f]{7,64}", value):
         return link.format(f"/commit/{value}", value)
     if column == "file_path" and table == "file_edits":

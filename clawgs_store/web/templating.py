@@ -3,7 +3,10 @@
 Times are local to the server, as the days of `usage` are.
 """
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -30,6 +33,8 @@ EVENT_TYPES = {
     "command": "Command",
     "system": "Injected",
 }
+# Of the store whose page is being made. A macro cannot see its page's values, and few pages need these.
+_PROJECT_NAMES: ContextVar[Callable[[], dict[str, str]]] = ContextVar("project_names")
 
 
 def session_url(session_id: str, **args: object) -> str:
@@ -37,7 +42,13 @@ def session_url(session_id: str, **args: object) -> str:
 
 
 def render(template: str, visit: Visit, **values: Any) -> str:
+    _PROJECT_NAMES.set(cache(lambda: {project.path: project.name for project in visit.history.projects()}))
     return JINJA.get_template(template).render(visit=visit, **values)
+
+
+def project(path: str | None) -> str:
+    """Name a project, with as many folders above it as tell it from the store's others."""
+    return _PROJECT_NAMES.get()().get(path or "") or project_name(path) or "No project"
 
 
 def clock(stamp: str | None) -> str:
@@ -74,7 +85,7 @@ JINJA.filters.update(
     {each.__name__: each for each in (clock, day, ago, span, compact, money, cost, counted, megabytes, marks)},
     duration=duration,
     until=lambda start, end: span(times.milliseconds_between(start, end)),
-    project=lambda project: project_name(project) or "No project",
+    project=project,
     agent=lambda name: AGENTS[name].title if name in AGENTS else name or "Unknown",
     event_type=lambda name: EVENT_TYPES.get(name, name),
     speaker=speaker_label,

@@ -1,6 +1,6 @@
 """What a page is given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -20,6 +20,9 @@ class Importing:
     done: int = 0
     total: int = 0
     is_first: bool = True  # The first scan has not been imported yet.
+    failure: str | None = None  # Why nothing can be imported now.
+    unreadable: Sequence[str] = ()  # A sentence for each file or folder that cannot be read.
+    is_demo: bool = False
 
     @property
     def is_shown(self) -> bool:

@@ -72,9 +72,8 @@ def test_the_login_lasts_through_reloads_new_tabs_and_downloads(tab, site, host)
         tab.context.new_cdp_session(tab).send("Page.reload", {"ignoreCache": True})
     assert hard_reload.value.status == 200
 
-    tab.get_by_label("download file").check()
     with tab.expect_download() as download:
-        tab.get_by_role("button", name="Export CSV").click()
+        tab.get_by_role("link", name="CSV").click()
     assert TITLE in download.value.path().read_text()
 
     other_tab = tab.context.new_page()

@@ -18,9 +18,9 @@ def test_with_no_transcripts_it_says_where_it_looked_and_serves_what_comes(box):
     served = Served(box, "--no-open", "--port", 0, "--db", box.db, umask=0o022)
     home = served.get("/").text
     assert f"{box.home.resolve()}/.claude" in home
-    assert "clawgs serve --demo" in home
+    assert 'href="/demo"' in home
     assert "No usage was found" in served.get("/usage").text
-    assert any("--demo" in line for line in served.process.stderr)
+    assert any("link to a demo" in line for line in served.process.stderr)
 
     Claude().user("A first heron").save(box.home)
     eventually(lambda: served.get("/clawgs/events.json?_search=heron").json()["rows"])
