@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from clawgs_store.cli.group import clawgs
 from clawgs_store.errors import ClawgsError
 from clawgs_store.utils.times import parse_when, stamp
 from transcripts import Claude
@@ -94,3 +95,11 @@ def test_the_shell_completes_ids_and_projects_that_are_safe_to_type(box):
     assert completions(box, "clawgs resume 00000002") == [second.id]
     assert completions(box, "clawgs usage --project s") == ["shop"]
     assert completions(box, "clawgs --db elsewhere.db show 0") == []
+
+
+def test_the_help_names_every_command_and_loads_none(box):
+    done = box.run("--help", env={"PYTHONVERBOSE": "1"})
+    names = clawgs.list_commands(None)
+    assert set(names) <= set(done.stdout.replace(",", " ").split())
+    assert "import 'clawgs_store.cli.group'" in done.stderr
+    assert [name for name in names if f"import 'clawgs_store.cli.{name}'" in done.stderr] == []

@@ -10,37 +10,39 @@ from clawgs_store.cli.options import db_option
 from clawgs_store.cli.running import INTERRUPTED, closed_pipe_allowed, fail
 from clawgs_store.utils.log import log_to_stderr
 
-SECTIONS = {
-    "Import and browse": ["setup", "serve", "import", "watch", "sources", "embed"],
-    "Read your history": ["search", "sessions", "show", "report", "usage", "query", "mcp"],
-    "Trace code to its conversation": ["blame", "why", "recover"],
-    "Live sessions": ["status", "jump", "resume", "hooks"],
-    "Look after the store": ["backup", "restore", "forget", "merge", "export", "secrets", "rebuild", "doctor"],
-    "For clients of clawgs 0.3": [
-        "extract",
-        "emit",
-        "tmux-emit",
-        "tmux-notify",
-        "claude-hook-notify",
-        "defaults",
-        "demo",
-    ],
-    "Clawa specialists": ["crew"],
+# `--help` is made from these two tables alone, so that it loads no command.
+MAIN_COMMANDS = {
+    "serve": "Import your history, and open it in the browser.",
+    "search": "Find a session by a question, a few words or an error.",
+    "blame": "Show the conversation behind each line of a file.",
+    "usage": "See the tokens used, and what they cost.",
+    "setup": "Keep the store current, and let your agents use it.",
 }
 
-EXAMPLES = """\b
+OTHER_COMMANDS = {
+    "Read history": ["sessions", "show", "report", "query", "export", "mcp"],
+    "Trace code": ["why", "recover"],
+    "Running agents": ["status", "jump", "resume", "hooks", "crew"],
+    "Fill the store": ["import", "watch", "sources", "merge", "embed"],
+    "Look after it": ["backup", "restore", "forget", "secrets", "doctor", "rebuild"],
+    "For 0.3's clients": ["extract", "emit", "tmux-emit", "tmux-notify", "defaults", "demo", "claude-hook-notify"],
+}
+
+EXAMPLES = """\
+`clawgs COMMAND --help` explains any command.
+
+\b
 Examples:
-  clawgs setup
-  clawgs serve
-  clawgs search "connection refused" --since 30d
-  clawgs sessions --file src/cart.py
-  clawgs usage --by month
+  clawgs serve --demo
+  clawgs search how did we fix the flaky login test
+  clawgs blame src/cart.py -L 40,60
+  clawgs usage --by project --since 30d
 """
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in SECTIONS.values() for name in names]
+        return [*MAIN_COMMANDS, *(name for names in OTHER_COMMANDS.values() for name in names)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -66,10 +68,10 @@ class LazyGroup(click.Group):
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for section, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
-            with formatter.section(section):
-                formatter.write_dl([(name, cmd.get_short_help_str(90)) for name, cmd in commands.items() if cmd])
+        with formatter.section("Start here"):
+            formatter.write_dl(list(MAIN_COMMANDS.items()))
+        with formatter.section("More commands"):
+            formatter.write_dl([(job, ", ".join(names)) for job, names in OTHER_COMMANDS.items()])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Not indented, or the examples would seem to belong to the last section."""
