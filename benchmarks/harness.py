@@ -86,8 +86,8 @@ class Tool:
 class Ours(Tool):
     import_args, usage_args = ["import"], ["usage", "--json"]
 
-    def __init__(self, home, history):
-        super().__init__(CLAWGS, home, history, XDG_DATA_HOME=str(home))
+    def __init__(self, home, history, program=CLAWGS):
+        super().__init__(program, home, history, XDG_DATA_HOME=str(home))
         self.store = home / "clawgs"
         self.db = str(self.store / "clawgs.db")
 
@@ -125,6 +125,14 @@ class Agentsview(Tool):
     def finds(self, word):
         output = self.start(*self.search_args, "--fts", "--", word, stdout=subprocess.PIPE).communicate()[0]
         return output and json.loads(output).get("matches")
+
+
+class DejaVu(Tool):
+    import_args = ["index"]
+
+    def __init__(self, program, home, history):
+        self.store = home / ".cache"
+        super().__init__(program, home, history)
 
 
 def medians(rounds, **timers):

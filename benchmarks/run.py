@@ -1,9 +1,10 @@
 """Prints the whole table of timings, with the peers beside us where they are installed.
 
-    python benchmarks/run.py [--history HOME] [--large HOME] [--peers DIR]
+    python benchmarks/run.py [--history HOME] [--large HOME] [--peers DIR] [--baseline CLAWGS]
 
-DIR holds `venv/` with agentsview 0.46.1 and, optionally, `npm/` with ccusage. agentsview's server looks for new prices
-as it starts, so run this where only loopback is reachable. Homes must be on the same disk as the temporary folder.
+DIR holds `venv/` with agentsview 0.46.1, and may hold `npm/` with ccusage and the program `deja`. agentsview's server
+looks for new prices as it starts, so run this where only loopback is reachable. CLAWGS is an earlier release's command.
+Homes must be on the same disk as the temporary folder.
 """
 
 import argparse
@@ -14,16 +15,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
+from clawgs_store.db.store import connect
 from generate import generate
-from harness import Agentsview, Ours, Tool, medians
+from harness import Agentsview, DejaVu, Ours, Tool, medians
 
-ROUNDS = 15
+ROUNDS, IMPORT_ROUNDS = 9, 3
+QUESTION = "how did we fix the test that failed when the config file was missing?"
 WORDS = ("error", "the", "session commit")
-IDLE_SECONDS, SERVER_START_SECONDS = 60, 2
+IDLE_SECONDS, SERVER_START_SECONDS = 20, 2
 EXTRACT_SIZE = 3_000_000
 
 
@@ -41,19 +44,61 @@ def compare(work, ours, peer=None):
     row(work, times["ours"], times.get("peer"))
 
 
-def first_import(ours, peer, source_size, rounds):
-    runs = {tool: [] for tool in (ours, peer) if tool}
+def first_import(ours, peers, source_size, rounds):
+    runs = {tool: [] for tool in (ours, *peers.values())}
     for _ in range(rounds):
         for tool, results in runs.items():
             shutil.rmtree(tool.store, ignore_errors=True)
-            if tool is peer:
-                peer.keep_all_tool_output()
+            if isinstance(tool, Agentsview):
+                tool.keep_all_tool_output()
             os.sync()
             results.append(tool.seconds_and_peak(*tool.import_args))
-    seconds = [statistics.median(seconds for seconds, _ in results) for results in runs.values()]
-    row("First import", *seconds, unit="s", note=f"{source_size / 1e6 / seconds[0]:.0f} MB/s")
-    row("Its memory, all processes", *(max(peak for _, peak in results) for results in runs.values()), unit="MB")
-    row("Store size", *(tool.store_size() / source_size for tool in runs), unit="of the source")
+    seconds = {tool: statistics.median(seconds for seconds, _ in results) for tool, results in runs.items()}
+    peaks = {tool: max(peak for _, peak in results) for tool, results in runs.items()}
+    sizes = {tool: tool.store_size() / source_size for tool in runs}
+    for name, peer in (peers or {"": None}).items():
+        speed = f"{name} {source_size / 1e6 / seconds[ours]:.0f} MB/s"
+        row("First import", seconds[ours], seconds.get(peer), unit="s", note=speed)
+        row("Its memory, all processes", peaks[ours], peaks.get(peer), unit="MB", note=name)
+        row("Store size", sizes[ours], sizes.get(peer), unit="of the source", note=name)
+
+
+def against_baseline(ours, baseline):
+    file = max((ours.home / ".claude").rglob("*.jsonl"), key=lambda file: file.stat().st_size).relative_to(ours.home)
+    commands = [["import"], ["sessions"], ["usage", "--json"], ["status", "--line"], ["extract", "--input", file]]
+    for args in [*commands, *(["search", words] for words in WORDS)]:
+        label = " ".join(arg for arg in args if isinstance(arg, str))
+        compare(f"`{label}`, against the baseline", partial(ours.seconds, *args), partial(baseline.seconds, *args))
+
+
+def everyday(ours, deja):
+    [(session, day)] = ours.sql("SELECT session_id, date(started_at) FROM sessions ORDER BY prompt_count DESC LIMIT 1")
+    peer = deja and partial(deja.seconds, "search", "--json", QUESTION)
+    compare("Search for a question, against deja-vu", partial(ours.seconds, "search", QUESTION), peer)
+    for args in (
+        ["show", session],
+        ["show", session, "--brief"],
+        ["report", "--since", day, "--until", day],
+        ["usage", "--by", "block"],
+        ["usage", "--limits"],
+        ["usage", "--waste"],
+    ):
+        compare(f"`{' '.join(arg for arg in args if arg not in (session, day))}`", partial(ours.seconds, *args))
+
+
+def forgetting(ours):
+    """Time a `forget`, and the longest that another writer waits meanwhile."""
+    [(session,)] = ours.sql("SELECT session_id FROM sessions WHERE kind = 'main' ORDER BY session_id LIMIT 1")
+    started, waits, process = time.perf_counter(), [], ours.start("forget", session, "--yes")
+    with closing(connect(ours.db, "mode=rw")) as db:
+        while process.poll() is None:
+            asked = time.perf_counter()
+            db.wait_until_free(600)
+            waits.append(time.perf_counter() - asked)
+            time.sleep(0.02)
+    if process.returncode:
+        sys.exit("forget failed")
+    row("`forget`", time.perf_counter() - started, unit="s", note=f"a writer waited {max(waits) * 1e3:.0f} ms at most")
 
 
 def reading(ours, peer, ccusage):
@@ -118,10 +163,17 @@ def following(ours, peer):
                 None if new_folders else peer_delay,
                 note=note,
             )
+        compare("List sessions, with the watcher", partial(ours.seconds, "sessions"))
+        compare("Search for a question, with the watcher", partial(ours.seconds, "search", QUESTION))
         before = sum(watcher.cpu_times()[:2])
         time.sleep(IDLE_SECONDS)
         share = (sum(watcher.cpu_times()[:2]) - before) / IDLE_SECONDS
-        row("Idle `watch`, of a core", share, unit="%", note=f"{watcher.memory_info().rss / 1e6:.0f} MB")
+        row(
+            "`watch` while it tidies after an import, of a core",
+            share,
+            unit="%",
+            note=f"{watcher.memory_info().rss / 1e6:.0f} MB",
+        )
 
 
 def heading(home):
@@ -131,17 +183,24 @@ def heading(home):
     return sum(sizes)
 
 
-def table(history, scratch, peers, import_rounds, page_budget_ms):
+def table(history, scratch, peers, baseline, import_rounds, page_budget_ms):
     scratch.mkdir()
     ours = Ours(scratch / "ours", history)
     agentsview = peers and next(peers.glob("venv/lib/*/site-packages/agentsview/bin/agentsview"), None)
     peer = agentsview and Agentsview(agentsview, scratch / "agentsview", history)
     launcher = peers and next(peers.glob("npm/node_modules/.bin/ccusage"), None)
     ccusage = launcher and Tool(launcher, scratch / "ccusage", history)
-    first_import(ours, peer, heading(ours.home), import_rounds)
+    deja = peers and (peers / "deja").exists() and DejaVu(peers / "deja", scratch / "deja", history)
+    baseline = baseline and Ours(scratch / "baseline", history, baseline)
+    importers = {"agentsview": peer, "deja-vu": deja, "the baseline": baseline}
+    first_import(ours, {name: tool for name, tool in importers.items() if tool}, heading(ours.home), import_rounds)
+    if baseline:
+        against_baseline(ours, baseline)
     reading(ours, peer, ccusage)
+    everyday(ours, deja)
     extracting(ours)
     following(ours, peer)
+    forgetting(ours)
     shutil.rmtree(scratch)
     run_script("pages.py", history, f"--budget={page_budget_ms}")
 
@@ -158,19 +217,18 @@ def main():
         "--large", type=Path, help="a second, large home to time alone; 10 GB is generated if it is absent"
     )
     parser.add_argument("--peers", type=Path)
+    parser.add_argument("--baseline", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if not args.history:
             generate(scratch / "history", 0.5e9)
-        table(args.history or scratch / "history", scratch / "small", args.peers and args.peers.resolve(), 5, 100)
+        history, peers = args.history or scratch / "history", args.peers and args.peers.resolve()
+        table(history, scratch / "small", peers, args.baseline, IMPORT_ROUNDS, 100)
         if args.large:
             if not args.large.exists():
                 generate(args.large, 10e9)
-            # The real history has less text per byte, so growth is judged against a tenth of the generated one.
-            generate(scratch / "tenth", 1e9)
-            first_import(tenth := Ours(scratch / "ours", scratch / "tenth"), None, heading(tenth.home), 1)
-            table(args.large, scratch / "large", None, 1, 500)
+            table(args.large, scratch / "large", None, None, 1, 400)
     run_script("emit.py")
     run_script("hook.py")
 
