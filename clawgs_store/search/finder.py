@@ -31,8 +31,13 @@ class Finder:
         self.notes: list[str] = []
         self.query = query = Query(words, mode)
         self.index = Index(db, query, asking)
-        self.loosened = loosen(self.index, query) if query.mode == "words" else Loosened([], [])
         self.scope = Scope(db, filters)
+        self.index.titles = {
+            id: each.title.lower()
+            for id, each in self.scope.transcripts.items()
+            if each.title and each.head not in self.index.asking
+        }
+        self.loosened = loosen(self.index, query) if query.mode == "words" else Loosened([], [])
         self.scores = Scores(self.index, query)
         self.ranker = Ranker(query, self.scores)
         self.groups = self._grouped(self._by_words() if query.terms else self._by_scan())

@@ -25,6 +25,7 @@ class Index:
 
     def __init__(self, db: sqlite3.Connection, query: Query, asking: str | None = None) -> None:
         self.db = db
+        self.titles: dict[int, str] = {}  # By transcript, in lower case. They are in no index, so a caller adds them.
         calls = self._own_calls(query)
         self.echoes = {id for call_id, result_id, _ in calls for id in (call_id, result_id) if id}
         self.asking = {session_id for _, result_id, session_id in calls if not result_id}
@@ -72,6 +73,13 @@ class Index:
             (json.dumps([term.expression for term in listed]),),
         )
         return {listed[row[0]] for row in rows}
+
+    def titled(self, term: Term) -> list[int]:
+        """Find the transcripts whose title has a term as whole words."""
+        text = term.text.lower()
+        return [
+            id for id, title in self.titles.items() if text in title and re.search(rf"\b{re.escape(text)}\b", title)
+        ]
 
     def word_after(self, text: str) -> str:
         """Find the first indexed word that sorts at or after a text, or '' if there is none."""

@@ -51,7 +51,7 @@ def loosen(index: Index, query: Query) -> Loosened:
 
     loosened = Loosened([], [])
     for term, others in query.keywords.items():
-        if term in present or others:
+        if term in present or others or index.titled(term):
             continue
         if not term.is_fixed and len(loosened.absent) + len(loosened.corrected) < MOST_CORRECTIONS:
             others += _near_spellings(index, term.text)

@@ -82,7 +82,13 @@ class Scores:
             return Keyword(self._rarity(self._turn_count // 2), {}, {}, is_common=True)
         rest = self.index.events(any_of(spellings), limit=MOST_EVENTS + 1) if len(said) < MOST_EVENTS else ()
         is_common = max(len(said), len(rest) - 1) >= MOST_EVENTS
-        return self._counted(said, () if is_common else rest, counts_all=True, is_common=is_common)
+        keyword = self._counted(said, () if is_common else rest, counts_all=True, is_common=is_common)
+        # A word of the title counts as one of the first prompt, unless that turn has it, as it does if the title is it.
+        for transcript_id in self.index.titled(term):
+            for turn in self.turns_of(transcript_id)[1:2]:
+                if keyword.turns.get(turn, 0) < 1 and not query.is_few:
+                    keyword.turns[turn], keyword.events[self.starts[turn - 1]] = 1, turn
+        return keyword
 
     def _mentions(self, spellings: list[Term], stems: dict[str, str], limit: int) -> list[int]:
         """List what was said that has a keyword, once for each time that it does."""

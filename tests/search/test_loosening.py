@@ -254,3 +254,11 @@ def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_f
 def test_a_name_that_is_only_deep_in_tool_output_is_found_by_its_start(store):
     db = store(opened(1).run("cat", "filler " * 200 + "computeCartTotal"))
     assert numbers(db, "computeCart") == [1]
+
+
+def test_a_word_that_only_a_title_has_counts_for_a_question(store):
+    titled = (
+        Claude(1).user("The catalogue takes four seconds").raw({"type": "custom-title", "customTitle": "Speed it up"})
+    )
+    results = search(store(titled, opened(2).say("a catalogue")), "how did we speed up the catalogue")
+    assert ([found.session["title"] for found in results.sessions], results.notes) == (["Speed it up"], [])
