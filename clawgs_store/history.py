@@ -216,15 +216,13 @@ class History:
         """Find the session, edit, prompt and reason behind each run of a file's lines, from `start` to `end`."""
         from clawgs_store.reports.blame import blame
 
-        with self.db.reading():
-            return blame(self.db, os.fspath(file), start, end)
+        return self._compared_with_files(lambda db: blame(db, os.fspath(file), start, end))
 
     def why(self, target: str | int, folder: AnyPath = ".") -> Why:
         """List the sessions behind a revision or a pull request of the repository in `folder`, the likeliest first."""
         from clawgs_store.reports.why import why
 
-        with self.db.reading():
-            return why(self.db, str(target), os.fspath(folder))
+        return self._compared_with_files(lambda db: why(db, str(target), os.fspath(folder)))
 
     def recover(self, file: AnyPath, at: str | date | int | None = None) -> Recovered:
         """Rebuild a file as an agent last wrote or read it, or as it was `at` a time or an event. Mind its `doubts`."""
@@ -244,8 +242,7 @@ class History:
         """Get the blamed lines and the edits of the file at a whole path, if a stored session changed it."""
         from clawgs_store.reports.file_history import file_history
 
-        with self.db.reading():
-            return file_history(self.db, os.fspath(path), _limit(limit), offset)
+        return self._compared_with_files(lambda db: file_history(db, os.fspath(path), _limit(limit), offset))
 
     def commit(self, sha: str) -> dict[str, Any] | None:
         """Get the row of `commits` for a hash, if a stored session made it."""
@@ -393,6 +390,16 @@ class History:
         from clawgs_store.reports import canned
 
         return list(canned.canned_queries().values())
+
+    def _compared_with_files(self, report: Callable[[Store], Row]) -> Row:
+        """Run a report that reads files or git too. Masked edits would not match those, so its result is masked."""
+        if not self.is_masked:
+            with self.db.reading():
+                return report(self.db)
+        from clawgs_store.export.masked_reads import masked_result
+
+        with History(open_read_only(self.db.path)) as plain:
+            return masked_result(plain._compared_with_files(report))
 
     def _for_queries(self) -> Store:
         db = user_sql.open_for_queries(self.db.path)

@@ -49,25 +49,12 @@ def command(file: str, span: tuple[int | None, int | None], mask: bool, as_json:
         print_json(found.runs)
     else:
         told: set[object] = set()
-        lines = _masked(found.lines) if mask else found.lines
-        width = len(str(len(lines)))
+        width = len(str(len(found.lines)))
         for run in found.runs:
             print(*_heading(history, run, told), sep="\n")
-            for number, line in enumerate(lines[run["start_line"] - 1 : run["end_line"]], run["start_line"]):
+            for number, line in enumerate(found.lines[run["start_line"] - 1 : run["end_line"]], run["start_line"]):
                 print(styled(f"  {number:>{width}} │", dim=True), printable(line))
     note(*found.notes)
-
-
-def _masked(lines: list[str]) -> list[str]:
-    """Mask a file's lines, and keep their numbers where one credential spans several."""
-    from clawgs_store.export.masking import find_secrets, replace_secrets
-
-    text = "\n".join(lines)
-    pieces = []
-    for secret in find_secrets(text):
-        for line in re.compile(".+").finditer(text, secret.start, secret.end):
-            pieces.append(secret._replace(start=line.start(), end=line.end()))
-    return replace_secrets(text, pieces).split("\n")
 
 
 def _heading(history: History, run: dict[str, Any], told: set[object]) -> list[str]:

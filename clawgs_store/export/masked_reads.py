@@ -4,11 +4,15 @@ Temporary views take the names of the tables that hold free text. SQLite looks f
 our reports and a person's own SQL read them unchanged.
 """
 
+import re
 import sqlite3
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from clawgs_store.export.masker import Masker
+from clawgs_store.export.masking import find_secrets, replace_secrets
+
+Result = TypeVar("Result")
 
 # The columns that hold what somebody wrote. Masking ids and paths here would keep SQLite from using their indexes.
 FREE_TEXT = ("text", "spaced", "title", "last_prompt", "command", "subject", "detail")
@@ -37,6 +41,30 @@ def mask_reads(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA query_only = ON")
     # This catches the rest on its way out, such as a path or the result of a function.
     db.text_factory = lambda data: masker.text("", data.decode(errors="replace"))
+
+
+def masked_result(value: Result, name: str = "") -> Result:
+    """Mask all the text in a report's result: its named tuples, rows and lists."""
+    masked: Any = value
+    if isinstance(value, str):
+        masked = Masker(for_display=True).text(name, value)
+    elif isinstance(value, list):
+        masked = _masked_lines(value) if name == "lines" else [masked_result(item, name) for item in value]
+    elif isinstance(value, dict):
+        masked = {key: masked_result(item, key) for key, item in value.items()}
+    elif hasattr(value, "_asdict"):
+        masked = type(value)(**masked_result(value._asdict()))
+    return cast(Result, masked)
+
+
+def _masked_lines(lines: list[str]) -> list[str]:
+    """Mask a file's lines, and keep their numbers where one credential spans several."""
+    text = "\n".join(lines)
+    pieces = []
+    for secret in find_secrets(text):
+        for line in re.compile(".+").finditer(text, secret.start, secret.end):
+            pieces.append(secret._replace(start=line.start(), end=line.end()))
+    return replace_secrets(text, pieces).split("\n") if lines else []
 
 
 def _cover(db: sqlite3.Connection, table: str) -> None:

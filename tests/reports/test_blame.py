@@ -247,3 +247,17 @@ def test_a_hunk_is_found_however_its_lines_are_broken():
         lines = broken(words)
         [run] = Text(["before", *lines, "after"]).runs(Hunk([f"+{line}" for line in broken(words)]))
         assert (run.added, run.is_whole) == (list(range(1, len(lines) + 1)), True)
+
+
+def test_masking_changes_no_finding_and_covers_what_git_says(stored, repo):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    text = f"DEPLOY_TOKEN = '{token}'\n"
+    box = stored(repo.session().user("Set up the deploy").write("deploy.py", text))
+    repo.commit(f"Deploy with {token}", **{"deploy.py": text})
+    path = repo.top / "deploy.py"
+    with History(box.db) as history, history.masked() as masked:
+        assert masked.blame(path).runs == history.blame(path).runs
+        assert masked.blame(path).lines == masked.file(path).blame.lines == ["DEPLOY_TOKEN = '[masked]'"]
+        found = masked.why("HEAD", repo.top)
+    assert found.subject.endswith("Deploy with [masked]")
+    assert [row["share"] for row in found.sessions] == [1]
