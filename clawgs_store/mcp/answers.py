@@ -7,9 +7,6 @@ from typing import Any
 
 from clawgs_store.export.masker import Masker
 from clawgs_store.reports.brief import estimated_tokens
-from clawgs_store.search.hits import Hit
-from clawgs_store.search.snippets import snippet
-from clawgs_store.search.words import Query
 from clawgs_store.utils.text import one_line, printable
 from clawgs_store.utils.times import local_time
 
@@ -55,12 +52,6 @@ def fitted(text: str, tokens: int) -> str:
 
 def masked(text: str, column: str = "") -> str:
     return Masker(for_display=True).text(column, text)
-
-
-def snippet_of(hit: Hit, words: str) -> str:
-    """Return the snippet of an unmasked hit. If its text has a credential, the snippet is cut anew, once masked."""
-    text = masked(hit.text)
-    return hit.snippet if text == hit.text else "".join(piece for piece, _ in snippet(Query(words), text))
 
 
 def line(text: str | None, width: int = 200) -> str:

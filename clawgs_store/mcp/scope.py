@@ -13,10 +13,12 @@ from clawgs_store.history import History
 from clawgs_store.ingest.projects import place_of
 from clawgs_store.mcp import answers
 from clawgs_store.reports.conversation import Event
-from clawgs_store.reports.listing import projects_named
-from clawgs_store.reports.session_ids import UnknownSession
+from clawgs_store.reports.listing import Listing, projects_named
+from clawgs_store.reports.session_ids import LAST, UnknownSession
+from clawgs_store.search.engine import Results
 
 CURRENT = "current"
+LATEST_TRIED = 10
 
 
 class Scope:
@@ -40,12 +42,32 @@ class Scope:
         return False
 
     def has_path(self, path: str) -> bool:
+        if "\0" in path:
+            return False
         top = os.path.realpath(place_of(self.folder).worktree)
         return self.all_projects or os.path.commonpath([top, os.path.realpath(path)]) == top
+
+    def sessions(self, **options: Any) -> Listing:
+        """List the sessions in sight. A subagent that worked here would bring in its parent from another project."""
+        found = self.history.sessions(project=self.project, **options)
+        seen = [session for session in found.sessions if self.has_session(session["session_id"])]
+        return Listing(seen, found.total - len(found.sessions) + len(seen))
+
+    def search(self, words: str, **options: Any) -> Results:
+        """Search the sessions in sight, with no credential in a snippet or a note."""
+        found = self.history.search(words, project=self.project, **options)
+        # A masked search takes twice the time, so it is made only if a credential could have been cut or quoted.
+        if any(answers.masked(hit.text) != hit.text for each in found.sessions for hit in each.lines):
+            with self.history.masked() as masked:
+                found = masked.search(words, project=self.project, **options)
+        seen = [each for each in found.sessions if self.has_session(each.session["session_id"])]
+        return found._replace(sessions=seen, session_count=found.session_count - len(found.sessions) + len(seen))
 
     def session_id(self, typed: str) -> str:
         if typed == CURRENT:
             return self._current()
+        if typed == LAST:
+            return self._latest(self.project)
         with suppress(UnknownSession):
             if self.has_session(session_id := self.history.conversation(typed).session_id):
                 return session_id
@@ -76,6 +98,10 @@ class Scope:
         for row in self.running():
             if row["is_caller"] and self.has_session(row["session_id"]):
                 return str(row["session_id"])
-        for session in self.history.sessions(project=self.folder, limit=1).sessions:
-            return str(session["session_id"])
+        return self._latest(self.folder)
+
+    def _latest(self, project: str | None) -> str:
+        for session in self.history.sessions(project=project, limit=LATEST_TRIED).sessions:
+            if self.has_session(session["session_id"]):
+                return str(session["session_id"])
         raise ClawgsError("no session has been recorded here yet.")

@@ -29,14 +29,12 @@ class Tools:
         """Search past coding-agent sessions: prompts, replies, commands and output. Use it to recall a decision, an
         error or a fix. Give a few distinctive words, or a "phrase". session="current" searches your own, including
         what compaction dropped. since: such as 7d or 2026-03-01."""
-        # Masking only what is shown, and not all that is ranked, takes half the time.
         with self._scope(is_masked=False, with_live=session == CURRENT) as scope:
             limit, session_id = _bounded(limit), scope.session_id(session) if session else None
             if scope.is_empty:
                 return listed([])  # The notes of a search would name the other projects.
-            snippets = limit if session else 2
-            results = scope.history.search(
-                query, project=scope.project, session=session_id, since=since, limit=limit, snippets=snippets
+            results = scope.search(
+                query, session=session_id, since=since, limit=limit, snippets=limit if session else 2
             )
             blocks, kind_of_match = [line(note) for note in results.notes], None
             for found in results.sessions:
@@ -45,7 +43,7 @@ class Tools:
                 kind_of_match = found.heading
                 blocks.append(scope.heading(found.session))
                 for hit in found.lines:
-                    blocks.append(f"  [{hit.id}] {reading.label(hit._asdict())}: {answers.snippet_of(hit, query)}")
+                    blocks.append(f"  [{hit.id}] {reading.label(hit._asdict())}: {hit.snippet}")
             advice = f"Sessions that match: {results.session_count}. {READ_ON}"
             return listed(blocks, advice, max(TOKENS, limit * 300))
 
@@ -64,7 +62,7 @@ class Tools:
         """List the latest sessions, or those that changed a file."""
         with self._scope() as scope:
             limit = _bounded(limit)
-            found = scope.history.sessions(project=scope.project, file=file or None, since=since, limit=limit)
+            found = scope.sessions(file=file or None, since=since, limit=limit)
             advice = f"Sessions in all: {found.total}. {READ_ON}"
             return listed(map(scope.heading, found.sessions), advice, max(TOKENS, limit * 150))
 
@@ -76,8 +74,7 @@ class Tools:
 
     def blame(self, file: str, start_line: int | None = None, end_line: int | None = None) -> str:
         """Find the session, prompt and reason behind lines of a file."""
-        # Edits are compared with the file as they were written, and `line` masks what is shown.
-        with self._scope(is_masked=False) as scope:
+        with self._scope() as scope:
             if not scope.has_path(path := os.path.join(self._folder, file)):
                 raise ClawgsError("that file is outside this repository.")
             runs = scope.history.blame(path, start_line, end_line).runs
@@ -90,7 +87,7 @@ class Tools:
 
     def why(self, commit: str) -> str:
         """Find the sessions and prompts behind a commit, a range or a pull request's number."""
-        with self._scope(is_masked=False) as scope:
+        with self._scope() as scope:
             rows = scope.history.why(commit, self._folder).sessions
             return listed((_origin(scope, row) for row in rows if scope.has_session(row["session_id"])), READ_ON)
 

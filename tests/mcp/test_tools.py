@@ -77,6 +77,24 @@ def test_answers_are_masked_and_cannot_leave_their_frame(box, shop):
         assert KEY[:8] not in answer and "\x1b" not in answer
 
 
+@pytest.mark.parametrize("query", ["Zebra*", "Quilt", "Zebra7QuiltMango9", "aB3d*"])
+def test_a_note_on_what_else_matched_does_not_spell_out_a_credential(box, shop, tools, query):
+    session(1, shop).user(f"Deploy with DB_PASSWORD=Zebra7QuiltMango9x and {KEY}").save(box.home)
+    answer = tools.search(query)
+    assert "DB_PASSWORD=[masked]" in answer and "Mango9x" not in answer and KEY[-8:] not in answer
+
+
+def test_a_subagent_that_worked_here_does_not_bring_in_its_parent_from_elsewhere(box, shop, tools):
+    session(1, shop).user("Mend the cart").save(box.home)
+    later = "2026-04-01T09:00:00"
+    session(2, box.root / "diary", start=later).user("My diary").save(box.home)
+    subagent = session(2, box.root / "diary", subagent="a1", start=later)
+    subagent.cwd = str(shop)
+    subagent.user("Look at the cart").save(box.home)
+    for answer in (tools.search("cart"), tools.sessions(), tools.read("current"), tools.brief("last")):
+        assert "Mend the cart" in answer and "diary" not in answer
+
+
 @pytest.mark.parametrize("word", ["word", "語"])
 def test_a_cursor_gives_all_of_a_long_session_once_within_the_budget(box, shop, tools, word):
     long = session(1, shop).user(" ".join(f"{word}#{number};" for number in range(1000)))
@@ -131,7 +149,7 @@ def test_blame_and_why_name_the_prompt_and_stay_in_the_repository(box, shop, too
     for answer in (tools.blame("cart.py"), tools.why("HEAD")):
         assert "prompt: Add up the basket, with [masked]" in history_in(answer)
     (shop / "link").symlink_to(box.db)
-    for path in ("../clawgs.db", "link", str(box.db)):
+    for path in ("../clawgs.db", "link", str(box.db), "a\0b"):
         with pytest.raises(ClawgsError, match="outside this repository"):
             tools.blame(path)
 
