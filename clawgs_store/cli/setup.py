@@ -43,6 +43,7 @@ def command(
     It installs the watcher as a user service, and gives each agent that it finds hooks, the MCP server and the skill.
     It shows what it will change, and asks once.
     """
+    from clawgs_store.cli.store import show_progress
     from clawgs_store.service import setup
 
     steps = [
@@ -62,7 +63,7 @@ def command(
     if not yes and not click.confirm("Go ahead?", err=True):
         return 1
     if not undo:
-        setup.make_store(db_path, warn)
+        setup.make_store(db_path, show_progress, warn)
     has_failed |= _run(planned, "Removed" if undo else "Set up", dry_run=False)[1]
     note(*setup.hook_problems(), "Agents that are running see this at their next start.")
     return int(has_failed)

@@ -11,6 +11,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.agents.extensions import McpSettings
 from clawgs_store.db.location import default_path, store_path
 from clawgs_store.errors import ClawgsError
+from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_to_watch
 from clawgs_store.live import hook_settings
 from clawgs_store.maintenance import extensions
@@ -58,9 +59,9 @@ def steps_to_undo() -> Iterator[Step]:
         yield Step("skill", "the skill", partial(extensions.uninstall_skill, path))
 
 
-def make_store(db_path: str | None, warn: Callable[[str], None]) -> None:
+def make_store(db_path: str | None, progress: Progress, warn: Callable[[str], None]) -> None:
     """Make the store that the pieces name, and have it follow the folders that this shell's variables give."""
-    open_to_watch(db_path, warn=warn).close()
+    open_to_watch(db_path, progress, warn).close()
 
 
 def hook_problems() -> list[str]:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -21,7 +22,7 @@ from clawgs_store.ingest.catch_up import Progress, Report, catch_up
 from clawgs_store.search import vectors
 from clawgs_store.service.vouching import Requests
 from clawgs_store.sources import roots
-from clawgs_store.sources.files import Stamp, fixed_start, stamp_of
+from clawgs_store.sources.files import Stamp, expanded, fixed_start, stamp_of
 from clawgs_store.sources.locations import is_within, parts_of
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import file_events, watchers
@@ -178,7 +179,7 @@ class Watcher:
             hinted |= self._poll()
         if sources := list({source for path in hinted - {_RESCAN} for source in self._sources_at(path)}):
             report = catch_up(self.db, sources, derive_limit=0, is_quick=True)
-            self._note(report)
+            self._note(sources, report)
             if has_events:
                 self._look_again_at_databases(report)
         self._requests.answer(asked, self._left_to_scan() if has_all_events and _RESCAN not in hinted else None)
@@ -239,7 +240,10 @@ class Watcher:
         found = []
         for source in self._sources:
             relative = os.path.relpath(path, source.root)
-            if relative.startswith(".." + os.sep) or not is_within(relative, parts_of(source)):
+            if relative.startswith(".." + os.sep):
+                continue
+            if not is_within(relative, parts_of(source)):
+                found += [source] if any(_leads_to(relative, part) for part in parts_of(source)) else []
                 continue
             if source.agent not in AGENTS:
                 found += [source] if ".json" in relative or not os.path.isfile(path) else []
@@ -256,7 +260,7 @@ class Watcher:
         started, is_first = time.thread_time(), not self.is_current.is_set()
         self._unsure = set()
         report = catch_up(self.db, self._sources, self.progress)
-        self._note(report)
+        self._note(self._sources, report)
         closed = (problem for problem in report.problems if not os.access(problem.path, os.R_OK))
         self.unreadable = [f"`{problem.path}` cannot be read: {problem.reason}" for problem in closed]
         if is_first:
@@ -277,12 +281,13 @@ class Watcher:
         ).fetchall()
         self._recent = {path: (size, mtime_ns, ctime_ns) for path, size, mtime_ns, ctime_ns in reversed(rows)}
 
-    def _note(self, report: Report) -> None:
+    def _note(self, scanned: list[Source], report: Report) -> None:
         """Pass on a report's problems, and poll its newest files from now on."""
         self._is_index_in_pieces |= bool(report.jobs)
         for problem in report.problems:
             self._warn_once(f"{problem.path}: {problem.reason}")
         if self._unsure is not None:
+            self._unsure.update(filter(_passes_a_link, scanned))
             for path in [*report.links, *(problem.path for problem in report.problems)]:
                 self._unsure.update(self._sources_at(path) or self._sources)
         for job in reversed(report.jobs[:RECENT_FILES]):
@@ -305,6 +310,19 @@ def _folders_of(source: Source) -> set[tuple[str, bool]]:
     paths = (os.path.join(source.root, part) for part in parts)
     # A file is watched through its folder: macOS drops the events of a watch on the file itself.
     return {(path, True) if os.path.isdir(path) else (os.path.dirname(path), False) for path in paths}
+
+
+def _leads_to(folder: str, part: str) -> bool:
+    """Tell whether a part, which may be a pattern, lies inside a folder."""
+    names, patterns = folder.split("/"), part.split("/")
+    return len(names) < len(patterns) and all(map(fnmatchcase, names, patterns))
+
+
+def _passes_a_link(source: Source) -> bool:
+    """Tell whether the way to what a pattern matches leads through a link, behind which there are no events."""
+    patterns = [part for part in parts_of(source) if "*" in part]
+    paths = (os.path.join(source.root, os.path.dirname(part)).rstrip("/") for part in expanded(source.root, patterns))
+    return any(os.path.realpath(path) != path for path in paths)
 
 
 def _stamp(path: str) -> Stamp | None:

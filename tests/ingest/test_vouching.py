@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from clawgs_store import History
+from clawgs_store.agents import AGENTS
 from clawgs_store.errors import StoreError
 from clawgs_store.ingest import catch_up
 from clawgs_store.ingest.opening import open_to_watch
@@ -99,6 +100,18 @@ def test_the_command_scans_behind_links_itself(box, start, scanned):
     append(file, claude.user("linked").records[-1:])
     assert is_found("linked")
     assert scanned == [str(file.parent)]
+
+
+def test_a_link_on_the_way_to_what_a_pattern_matches_is_not_trusted(box, start, monkeypatch):
+    monkeypatch.setattr(AGENTS["claude"], "parts", ("*/-srv",))
+    claude = Claude(cwd="/srv").user("first")
+    file = claude.save(box.root)
+    (box.home / ".claude").mkdir()
+    start()
+    (box.home / ".claude/projects").symlink_to(file.parents[1])
+    assert is_found("first")
+    append(file, claude.user("linked").records[-1:])
+    assert is_found("linked")
 
 
 def test_the_command_scans_a_disk_that_others_may_write(box, start, scanned, monkeypatch):

@@ -31,6 +31,12 @@ BEFORE = {
 SKILLS = (".claude/skills/clawgs/SKILL.md", ".agents/skills/clawgs/SKILL.md")
 
 
+@pytest.fixture(autouse=True)
+def no_agent_on_the_path(box, monkeypatch):
+    box.env["PATH"] = str(box.root)
+    monkeypatch.setenv("PATH", str(box.root))
+
+
 @pytest.fixture
 def home(box):
     for path, text in BEFORE.items():
