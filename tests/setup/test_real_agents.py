@@ -1,6 +1,7 @@
 """After `setup`, each real agent is told of the skill, calls our search, and gets an old session's answer."""
 
 import json
+import re
 
 import pytest
 
@@ -21,15 +22,32 @@ def call(real, terminal, name, prompt, tool, **arguments):
     spelling, namespace = TOOLS[name]
     results = []
     done = f"Done with {tool}."
-    real.model.script(
-        prompt, Call(spelling.format(tool), arguments, namespace), lambda body: results.append(body) or done
-    )
+
+    def finish(request):
+        results.append(request)
+        return done
+
+    # A result may quote the session's title, and the model follows the last trigger that it reads.
+    for title in ("Look it up", "Get ready 0"):
+        real.model.script(title, finish)
+    real.model.script(prompt, Call(spelling.format(tool), arguments, namespace), finish)
     terminal.enter(prompt)
     if name in ASKING:
         terminal.wait_for(ASKING[name])
         terminal.press("Enter")
     terminal.wait_for(done)
     return json.dumps(results[0])
+
+
+def wait_until_offered(real, terminal):
+    """Take turns until the model is offered our tools, since Codex starts one without waiting for its servers."""
+    for number in range(30):
+        real.model.script(f"Get ready {number}", f"Turn {number} is over.")
+        terminal.enter(f"Get ready {number}")
+        terminal.wait_for(f"Turn {number} is over.")
+        if any("mcp__clawgs" in json.dumps(request.get("tools")) for request in real.model.requests):
+            return
+    pytest.fail("the tools were never offered")
 
 
 @pytest.mark.parametrize("name", TOOLS)
@@ -43,7 +61,12 @@ def test_an_agent_finds_an_old_sessions_answer_and_its_own_session(box, real, na
         terminal.wait_for("Trust all and continue")
         terminal.press("Down", "Enter")
     terminal.wait_for(READY[name])
+    if name == "codex":
+        wait_until_offered(real, terminal)
     request = call(real, terminal, name, "Look it up", "search", query="webhook")
     assert ANSWER in request and "diary" not in request
     assert "clawgs/SKILL.md" in request or "clawgs: Search and query the history" in request
     assert "person: Look it up" in call(real, terminal, name, "Recall this session", "read", id="current")
+    running = call(real, terminal, name, "Name the agents at work", "status")
+    you = "(you, )?" if name == "codex" else "you, "  # Codex's daemon starts the server.
+    assert re.search(rf"session [\w-]+ \({you}{name}, \w+ since", running)
