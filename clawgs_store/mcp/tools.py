@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,8 @@ from clawgs_store.utils.times import local_time
 
 MOST_LISTED = 50
 SQL_SECONDS = 10
+# The search index holds pieces of the unmasked text, and a piece of a credential cannot be recognized.
+_INDEX_INSIDES = re.compile(r"_fts_\w|names_fts|\b(?:snippet|highlight)\W*\(", re.IGNORECASE)
 READ_ON = "`read` takes a session's id or an [event]."
 warn = logging.getLogger(__name__).warning
 
@@ -99,6 +102,8 @@ class Tools:
     def sql(self, query: str, max_tokens: int = TOKENS) -> str:
         """Run one read-only SQLite statement. Tables: sessions, events, tool_calls, file_edits, commits, usage.
         PRAGMA table_info(name) lists columns."""
+        if _INDEX_INSIDES.search(query):
+            raise ClawgsError("the index's own tables, snippet() and highlight() cannot be masked. Use `search`.")
         with self._scope() as scope:
             columns, rows = scope.history.query(query, seconds=SQL_SECONDS)
             lines = (json.dumps(dict(zip(columns, map(_cell, row), strict=True)), ensure_ascii=False) for row in rows)

@@ -154,6 +154,18 @@ def test_blame_and_why_name_the_prompt_and_stay_in_the_repository(box, shop, too
             tools.blame(path)
 
 
+def test_sql_does_not_give_the_pieces_of_text_in_the_index(box, shop):
+    session(1, shop).user(f"Deploy with {KEY}").save(box.home)
+    sql = Tools(None, str(shop), all_projects=True).sql
+    assert "[masked]" in sql("SELECT text FROM events WHERE id IN (SELECT rowid FROM events_fts('deploy'))")
+    tables = box.column("SELECT name FROM pragma_table_list WHERE name GLOB '*_fts_*' OR name = 'names_fts'")
+    assert "events_fts_terms" in tables
+    cut = "SELECT highlight(events_fts, 0, '<', '>') FROM events_fts('ghp')"
+    for query in [cut, *(f"SELECT * FROM {table}" for table in tables)]:
+        with pytest.raises(ClawgsError, match="cannot be masked"):
+            sql(query)
+
+
 def test_sql_only_reads_and_ends(box, shop, monkeypatch):
     monkeypatch.setattr(tools_module, "SQL_SECONDS", 0.1)
     sql = Tools(None, str(shop), all_projects=True).sql
