@@ -82,7 +82,7 @@ def test_an_empty_period_is_spelled_out_beside_the_historys(box):
 
 def test_the_shell_completes_commands_and_options(box):
     assert completions(box, "clawgs se") == ["serve", "search", "setup", "sessions", "secrets"]
-    assert completions(box, "clawgs search --agent c") == ["claude", "codex"]
+    assert completions(box, "clawgs search --agent co") == ["codex", "copilot"]
 
 
 def test_the_shell_completes_ids_and_projects_that_are_safe_to_type(box):

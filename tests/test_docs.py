@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -68,6 +69,21 @@ def test_the_examples_that_only_read_run_on_the_demo_history(box, monkeypatch):
         if arguments[0] in RUN and "--session" not in arguments:
             result = CliRunner().invoke(clawgs, arguments, input="SELECT 1")
             assert result.exit_code == 0, (arguments, result.output, result.exception)
+
+
+def without_event_ids(text):
+    return re.sub(r"\[\d{9,}\]", "[EVENT]", text).split()
+
+
+def test_the_output_in_the_guides_is_what_the_demo_history_gives(box):
+    write_history(box.home, datetime(2026, 3, 6, 17, tzinfo=UTC))
+    box.run("import")
+    text = "".join(block for page in PAGES for block in blocks(page, "console"))
+    pattern = r"^\$ clawgs ((?:search|sessions|show|usage|report|query) .*)\n((?:(?!\$ ).*\n)*)"
+    shown = re.findall(pattern, text, re.MULTILINE)
+    assert shown
+    for command, output in shown:
+        assert without_event_ids(box.run(*shlex.split(command)).stdout) == without_event_ids(output), command
 
 
 def test_the_library_example_runs():

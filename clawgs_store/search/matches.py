@@ -16,7 +16,7 @@ from clawgs_store.search.scores import Scores
 from clawgs_store.search.words import Query, required_text
 from clawgs_store.utils.event_ids import ID_BITS
 
-# How an event matches, the closest first. `docs/search.md` says what each means.
+# How an event matches, the closest first. `docs/reference.md` says what each means.
 Match = Literal["phrase", "words", "title", "name", "similar", "forms", "scattered", "some", "meaning"]
 Matches = dict[Match, "Ids[int]"]
 

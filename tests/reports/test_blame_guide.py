@@ -1,4 +1,4 @@
-"""The examples in docs/blame.md are what the commands print."""
+"""The examples in docs/blame.md and the README are what the commands print."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from repos import CART, Repo, Session
 
-GUIDE = Path(__file__).parents[2] / "docs/blame.md"
+PAGES = [Path(__file__).parents[2] / name for name in ("docs/blame.md", "README.md")]
 
 
 def without_ids(text):
@@ -33,8 +33,9 @@ def story(repo):
 def test_the_guide_shows_real_output(stored, box):
     repo = Repo(box.root / "shop")
     stored(*story(repo))
-    examples = re.findall(r"^\$ clawgs (.*)\n((?:(?!\$ |```).*\n)*)", GUIDE.read_text(), re.MULTILINE)
-    assert len(examples) == 4
+    text = "".join(page.read_text() for page in PAGES)
+    examples = re.findall(r"^\$ clawgs ((?:blame|why|recover) .*)\n((?:(?!\$ |```).*\n)*)", text, re.MULTILINE)
+    assert len(examples) == 5
     for command, shown in examples:
         done = box.run(*shlex.split(command), cwd=repo.top)
         assert without_ids(done.stdout + done.stderr) == without_ids(shown)
