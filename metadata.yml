@@ -349,7 +349,8 @@ databases:
         description: The best hundred events that hold all these words. For Chinese, Japanese or Korean, use clawgs search.
         hide_sql: true
         sql: |-
-          select e.timestamp, s.title, e.event_type, hit.snippet, e.session_id, e.id as event_id
+          select e.timestamp, s.title, e.event_type, coalesce(hit.snippet, e.summary) as snippet, e.session_id,
+            e.id as event_id
           from (
             select rowid, rank, snippet(events_fts, 0, '«', '»', '…', 24) as snippet
             from events_fts

@@ -403,12 +403,14 @@ class History:
 
     def _for_queries(self) -> Store:
         db = user_sql.open_for_queries(self.db.path)
+        authorizer = None
         if self.is_masked:
-            from clawgs_store.export.masked_reads import mask_reads
+            from clawgs_store.export.masked_reads import hide_index_pieces, mask_reads
 
             mask_reads(db)
+            authorizer = hide_index_pieces
         search_functions.register(db)
-        refresh_on_first_read(db, self.warn)
+        refresh_on_first_read(db, self.warn, authorizer)
         return db
 
 

@@ -43,6 +43,13 @@ def mask_reads(db: sqlite3.Connection) -> None:
     db.text_factory = lambda data: masker.text("", data.decode(errors="replace"))
 
 
+def hide_index_pieces(action: int, table: str | None, name: str | None, *_: object) -> int:
+    """As an authorizer, give NULL for what the search index cuts from the stored text, which no view can cover."""
+    is_excerpt = action == sqlite3.SQLITE_FUNCTION and name in ("snippet", "highlight")
+    is_piece = action == sqlite3.SQLITE_READ and (table, name) == ("messages_fts", "name_parts")
+    return sqlite3.SQLITE_IGNORE if is_excerpt or is_piece else sqlite3.SQLITE_OK
+
+
 def masked_result(value: Result, name: str = "") -> Result:
     """Mask all the text in a report's result: its named tuples, rows and lists."""
     masked: Any = value

@@ -25,17 +25,20 @@ def watched_rows(path: str) -> list[dict[str, Any]]:
     return []
 
 
-def refresh_on_first_read(db: Store, warn: Callable[[str], None]) -> None:
-    """Refresh the rows before the first statement that reads them, at no cost to other SQL."""
+def refresh_on_first_read(db: Store, warn: Callable[[str], None], then: Callable[..., int] | None = None) -> None:
+    """Refresh the rows before the first statement that reads them, at no cost to other SQL.
+
+    A connection has one authorizer, and this takes its place. `then` is one to pass each question on to.
+    """
     path, is_due = db.path, True
 
     # SQLite names each table to the authorizer as it compiles a statement, and so before the statement reads.
-    def authorize(action: int, table: str | None, *_: object) -> int:
+    def authorize(action: int, table: str | None, *rest: object) -> int:
         nonlocal is_due
         if is_due and action == sqlite3.SQLITE_READ and table == "running_agents":
             is_due = False
             _refresh(path, warn)
-        return sqlite3.SQLITE_OK
+        return then(action, table, *rest) if then else sqlite3.SQLITE_OK
 
     db.set_authorizer(authorize)
 

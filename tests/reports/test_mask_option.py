@@ -47,6 +47,21 @@ def test_no_part_of_a_credential_is_printed(leaky, command):
     assert [part for part in PARTS if part in masked] == []
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        ["search_text", "-p", "words", "password"],
+        ["SELECT text, HIGHLIGHT(events_fts, 0, '<', '>') FROM events_fts('password')"],
+        ["SELECT * FROM messages_fts"],
+    ],
+)
+def test_the_search_index_gives_away_no_piece(stored, query):
+    box = stored(Claude().user("Log in with password=Zebra7QuiltMango9x"))
+    assert "Quilt" in box.run("query", *query).stdout
+    masked = box.run("query", "--mask", *query).stdout
+    assert "password=[masked]" in masked and "Quilt" not in masked
+
+
 def test_a_masked_history_still_only_reads_and_leaves_the_first_as_it_was(leaky):
     assert "only reads" in leaky.run("query", "--mask", "DELETE FROM entries", status=1).stderr
     with History() as history, history.masked() as masked:
