@@ -405,11 +405,12 @@ class History:
         db = user_sql.open_for_queries(self.db.path)
         authorizer = None
         if self.is_masked:
-            from clawgs_store.export.masked_reads import hide_index_pieces, mask_reads
+            from clawgs_store.export.masked_reads import hide_stored_text, mask_reads
 
             mask_reads(db)
-            authorizer = hide_index_pieces
-        search_functions.register(db)
+            authorizer = hide_stored_text
+        # Search needs the index's words, which masked SQL may not read.
+        search_functions.register(db, self.db if self.is_masked else db)
         refresh_on_first_read(db, self.warn, authorizer)
         return db
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 from clawgs_store.export.masker import Masker
 from clawgs_store.export.masking import find_secrets, replace_secrets
+from clawgs_store.reports.functions import source_record
 
 Result = TypeVar("Result")
 
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 FREE_TEXT = ("text", "spaced", "title", "last_prompt", "command", "subject", "detail")
 # Pieces of text that were cut out for search. A piece of a credential cannot be recognized, so all are left out.
 PIECES = {("texts", "name_parts"), ("names", "name")}
+INDEXED_WORDS = {("events_fts_terms", "term"), ("messages_fts_terms", "term")}
 
 
 def mask_reads(db: sqlite3.Connection) -> None:
@@ -30,6 +32,7 @@ def mask_reads(db: sqlite3.Connection) -> None:
         return masker.text(column, value) if isinstance(value, str) else value
 
     db.create_function("masked", 2, masked, deterministic=True)
+    db.create_function("data", 1, lambda event_id: masked("", source_record(db, event_id)))
     schema = db.execute("SELECT type, name, sql FROM sqlite_schema WHERE sql NOT LIKE 'CREATE VIRTUAL%'").fetchall()
     db.execute("PRAGMA query_only = OFF")
     for kind, name, sql in schema:
@@ -43,11 +46,16 @@ def mask_reads(db: sqlite3.Connection) -> None:
     db.text_factory = lambda data: masker.text("", data.decode(errors="replace"))
 
 
-def hide_index_pieces(action: int, table: str | None, name: str | None, *_: object) -> int:
-    """As an authorizer, give NULL for what the search index cuts from the stored text, which no view can cover."""
-    is_excerpt = action == sqlite3.SQLITE_FUNCTION and name in ("snippet", "highlight")
-    is_piece = action == sqlite3.SQLITE_READ and (table, name) == ("messages_fts", "name_parts")
-    return sqlite3.SQLITE_IGNORE if is_excerpt or is_piece else sqlite3.SQLITE_OK
+def hide_stored_text(action: int, table: str | None, column: str | None, schema: str | None, view: str | None) -> int:
+    """As an authorizer, give NULL for stored text that is not read through the view that masks it.
+
+    The search index reads round the views, and its words, excerpts and highlights are pieces that cannot be masked.
+    """
+    is_text = column in (*FREE_TEXT, "name_parts") or (table, column) in (*PIECES, *INDEXED_WORDS)
+    is_uncovered = action == sqlite3.SQLITE_READ and schema == "main" and view != table
+    # SQL names the index's `text` in order to match it. What it holds is read from a stored view, which is hidden.
+    is_matched = table in ("events_fts", "messages_fts")
+    return sqlite3.SQLITE_IGNORE if is_text and is_uncovered and not is_matched else sqlite3.SQLITE_OK
 
 
 def masked_result(value: Result, name: str = "") -> Result:

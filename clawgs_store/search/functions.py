@@ -5,9 +5,10 @@ import sqlite3
 from functools import partial
 
 
-def register(db: sqlite3.Connection) -> None:
+def register(db: sqlite3.Connection, searched: sqlite3.Connection | None = None) -> None:
+    """Add the functions to `db`. They search through it, or through the connection `searched`."""
     db.create_function("search_words", 1, _search_words, deterministic=True)
-    db.create_function("search_ids", 1, partial(_search_ids, db))
+    db.create_function("search_ids", 1, partial(_search_ids, searched or db))
 
 
 def _search_words(typed: object) -> str:

@@ -47,19 +47,31 @@ def test_no_part_of_a_credential_is_printed(leaky, command):
     assert [part for part in PARTS if part in masked] == []
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        ["search_text", "-p", "words", "password"],
-        ["SELECT text, HIGHLIGHT(events_fts, 0, '<', '>') FROM events_fts('password')"],
-        ["SELECT * FROM messages_fts"],
-    ],
-)
-def test_the_search_index_gives_away_no_piece(stored, query):
-    box = stored(Claude().user("Log in with password=Zebra7QuiltMango9x"))
-    assert "Quilt" in box.run("query", *query).stdout
-    masked = box.run("query", "--mask", *query).stdout
-    assert "password=[masked]" in masked and "Quilt" not in masked
+def test_masked_sql_gets_no_piece_from_the_index_or_from_round_the_views(stored):
+    stored(Claude().user("Log in with password=Zebra7QuiltMango9x"))
+    queries = [
+        "SELECT highlight(events_fts, 0, '<', '>') FROM events_fts('password')",
+        "SELECT substr(text, 22) FROM events_fts WHERE text MATCH 'password'",
+        "SELECT * FROM messages_fts",
+        "SELECT term FROM events_fts_terms",
+        "SELECT term FROM messages_fts_terms",
+        "SELECT name FROM names UNION ALL SELECT name FROM names_fts UNION ALL SELECT name FROM main.names",
+        "SELECT substr(text, 22) FROM main.texts",
+        "SELECT substr(text, 22) FROM main.events",
+        "SELECT substr(data(id) ->> '$.message.content', 22) FROM events",
+        "search_text",
+    ]
+    with History() as history, history.masked() as masked:
+
+        def answer(reader, query):
+            return str(list(reader.query(query, {"words": "password"}).rows)).lower()
+
+        assert [query for query in queries if "quilt" not in answer(history, query)] == []
+        assert [query for query in queries if "quilt" in answer(masked, query)] == []
+        by_typo = "SELECT text FROM events WHERE id IN (SELECT value FROM json_each(search_ids('pasword')))"
+        assert "password=[masked]" in answer(masked, "search_text")
+        for reader in (history, masked):
+            assert "log in with" in answer(reader, by_typo)
 
 
 def test_a_masked_history_still_only_reads_and_leaves_the_first_as_it_was(leaky):
