@@ -134,7 +134,8 @@ def erase(db: Store, subject: Subject) -> Copies:
     for session in hook_state.sessions():
         if session["session_id"] in subject.session_ids:
             hook_state.remove(session)
-    return Copies(_on_disk(files), _on_disk(shared))
+    in_databases = [file for file in files if file["format"] == "database"]
+    return Copies(_on_disk([file for file in files if file["format"] != "database"]), _on_disk(shared + in_databases))
 
 
 def _remove_some(writer: Writer, files: list[sqlite3.Row]) -> None:
@@ -177,7 +178,8 @@ def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> N
     named = {"ids": json.dumps(subject.session_ids)}
     for (table,) in tables:
         db.execute(f"DELETE FROM {table} WHERE session_id IN {_WANTED}", named)
-    paths = [(file["root_id"], file["path"]) for file in files]
+    # A database goes on being followed for its other sessions.
+    paths = [(file["root_id"], file["path"]) for file in files if file["format"] != "database"]
     db.executemany("DELETE FROM sources WHERE root_id = ? AND part = ?", paths)
     db.executemany("DELETE FROM skipped_files WHERE root_id = ? AND path = ?", paths)
     for table, path in (("sources", "part"), ("skipped_files", "path")):

@@ -1,6 +1,9 @@
 """`forget` takes all of what was named, and nothing else."""
 
+from types import SimpleNamespace
+
 from clawgs_store.utils import times
+from formats import opencode
 from transcripts import CWD, Claude, Codex, append, history_line, write
 
 HISTORY = ".claude/history.jsonl"
@@ -40,3 +43,14 @@ def test_text_pasted_into_a_forgotten_session_is_never_archived(here):
     pastes = {"1": {"type": "text", "contentHash": "ab"}}
     write(here.home / HISTORY, [history_line("[Pasted text #1]", session, pastes=pastes)])
     assert here.holds().column("SELECT path FROM files") == ["history.jsonl"]
+
+
+def test_a_database_is_still_followed_and_is_listed_as_shared_after_one_of_its_sessions_is_forgotten(here, box):
+    elsewhere = SimpleNamespace(home=box.root / "elsewhere")
+    opencode.Session("ses_1").user("Secret").save(elsewhere)
+    database = elsewhere.home / opencode.ROOT / "opencode.db"
+    here.run("import", database)
+    listed = here.run("forget", "ses_1", "-y").stdout
+    opencode.Session("ses_2").user("Later").save(elsewhere)
+    assert here.holds().column("SELECT text FROM events") == ["Later"]
+    assert f"among other sessions':\n  {database}" in listed and "own files" not in listed
