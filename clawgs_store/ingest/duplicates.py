@@ -28,12 +28,14 @@ SELECT row.id, row.transcript_id, row.text_hash, row.uid, row.duplicate, {_IS_MA
 FROM entries AS row CROSS JOIN transcripts AS t ON t.id = row.transcript_id
 WHERE row.id IN {LIST} ORDER BY {_ORDER}
 """
+# An earlier version's response outlasts an entry that a later version has, and then gives way to that one's.
 _RESPONSES = f"""
 SELECT row.id, row.key, row.duplicate, {", ".join(COUNTS)},
     row.position >= t.copied_until
         AND NOT EXISTS (SELECT 1 FROM entries WHERE id = row.entry_id AND duplicate) AS may_count
 FROM responses AS row CROSS JOIN transcripts AS t ON t.id = row.transcript_id
-WHERE row.id IN {LIST} ORDER BY row.key, {_ORDER}
+WHERE row.id IN {LIST}
+ORDER BY row.key, row.entry_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM entries WHERE id = row.entry_id), {_ORDER}
 """
 # Each of these is in the family of all the others that it stands for, so one of each is enough.
 _RELATED_FAMILIES = """

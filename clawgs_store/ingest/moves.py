@@ -79,15 +79,15 @@ def _move(writer: Writer, file: sqlite3.Row, job: Job) -> None:
         new_path = new_folder + path[len(old_folder) :]
         source = AGENTS[job.agent].source(new_path)
         if source and not os.path.exists(os.path.join(job.root, new_path)):
-            _rename(db, file["root_id"], name, job._replace(path=new_path, source=source), is_missing=True)
+            rename(db, file["root_id"], name, job._replace(path=new_path, source=source), is_missing=True)
     twin = cursors.current(db, job.root_id, job.source.name)
     if not twin:
-        _rename(db, file["root_id"], file["name"], job, is_missing=False)
+        rename(db, file["root_id"], file["name"], job, is_missing=False)
     elif twin["size"] >= file["size"]:
         writer.remove_file(file["id"])
 
 
-def _rename(db: Store, root_id: int, name: str, job: Job, is_missing: bool) -> None:
+def rename(db: Store, root_id: int, name: str, job: Job, is_missing: bool) -> None:
     """Move all versions of a file, or of a database's sessions. Their rows name paths, so they are derived again."""
     if not cursors.current(db, job.root_id, job.source.name):
         db.execute(

@@ -3,19 +3,19 @@
 A record that a later version still has, edited or not, is read from there alone. The rest stay, marked as `removed`.
 """
 
+import os
 import sqlite3
+from collections import defaultdict
 from typing import NamedTuple
 
 from clawgs_store.db.connection import Store
+from clawgs_store.ingest.tables import LIST, listed
 
-# The versions of one file that speak of one session, the latest first.
+# The files that speak of one session, the latest first.
 _VERSIONS = """
-SELECT t.id, t.first_id, t.last_id, t.indexed_until, f.replaced_at
-FROM transcripts AS own
-CROSS JOIN files AS own_file ON own_file.id = own.file_id
-CROSS JOIN transcripts AS t ON t.session_id = own.session_id
-CROSS JOIN files AS f ON f.id = t.file_id AND f.root_id = own_file.root_id AND f.name = own_file.name
-WHERE own.id = ?
+SELECT t.id, t.first_id, t.last_id, t.indexed_until, f.replaced_at, f.name
+FROM transcripts AS t CROSS JOIN files AS f ON f.id = t.file_id
+WHERE t.session_id = ?
 ORDER BY f.replaced_at IS NULL DESC, f.replaced_at DESC, f.id DESC
 """
 
@@ -32,11 +32,14 @@ class Overlap(NamedTuple):
 def overlaps(db: Store, changed: set[int]) -> list[Overlap]:
     """Compare each earlier version of these transcripts with the later ones."""
     found = []
-    lists = (db.execute(_VERSIONS, (transcript_id,)).fetchall() for transcript_id in changed)
-    for latest, *earlier in {versions[0]["id"]: versions for versions in lists if len(versions) > 1}.values():
-        # Unless an earlier version is new itself, only the latest one's new entries can supersede anything.
+    for versions in _versions_of_files(db, changed):
+        latest = [version for version in versions if not version["replaced_at"]] or versions[:1]
+        earlier = versions[len(latest) :]
+        if not earlier:
+            continue
+        # Unless an earlier version is new itself, only the latest ones' new entries can supersede anything.
         is_append = changed.isdisjoint(version["id"] for version in earlier)
-        later = _entries(db, latest, latest["indexed_until"] if is_append else 0)
+        later = [entry for copy in latest for entry in _entries(db, copy, copy["indexed_until"] if is_append else 0)]
         uids: set[int] = set()
         contents: set[tuple[str, int]] = set()
         for version in earlier:
@@ -47,6 +50,16 @@ def overlaps(db: Store, changed: set[int]) -> list[Overlap]:
             renamed = [entry["id"] for entry in entries if entry["uid"] not in uids and _content(entry) in contents]
             found.append(Overlap(version["id"], same + renamed, renamed, len(same) + len(renamed) < len(entries)))
     return found
+
+
+def _versions_of_files(db: Store, changed: set[int]) -> list[list[sqlite3.Row]]:
+    """Return the versions of each changed file. Its copies in other folders and on other machines count among them."""
+    by_file = defaultdict(list)
+    query = f"SELECT DISTINCT session_id FROM transcripts WHERE id IN {LIST}"
+    for (session_id,) in db.execute(query, (listed(changed),)).fetchall():
+        for version in db.execute(_VERSIONS, (session_id,)):
+            by_file[session_id, os.path.basename(version["name"])].append(version)
+    return [versions for versions in by_file.values() if any(version["id"] in changed for version in versions)]
 
 
 def _content(entry: sqlite3.Row) -> tuple[str, int]:

@@ -2,13 +2,14 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks, forgotten, session_files
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError, is_store_failure
+from clawgs_store.errors import ClawgsError, DamagedArchive, is_store_failure
 from clawgs_store.ingest import prices, sessions
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE, derive_or_report
@@ -65,6 +66,7 @@ def merge(
             done += size
             progress(done, total)
 
+        _run(writer, merger.follow_moves(files))
         for batch in batches(files, merger):
             _run(writer, _steps(merger, batch, advance))
         with db.writing():
@@ -111,8 +113,9 @@ def _prefer_longest_copies(writer: Writer, problems: list[Problem]) -> None:
     """Make the longest copy of a session that went on in one place count. In a shorter one, a call may be open."""
     db = writer.db
     for file_id, shorter_id in db.execute(_SHORTER).fetchall():
-        if chunks.begins(chunks.open_file(db, file_id), db, shorter_id):
-            writer.remove_file(shorter_id)
+        with suppress(DamagedArchive):  # Then both copies stay.
+            if chunks.begins(chunks.open_file(db, file_id), db, shorter_id):
+                writer.remove_file(shorter_id)
     for file_id, best_rank in db.execute(_LONGEST_BUT_NOT_FIRST).fetchall():
         db.execute("UPDATE files SET copy_rank = ? WHERE id = ?", (best_rank - 1, file_id))
         problems += derive_or_report(writer, file_id)

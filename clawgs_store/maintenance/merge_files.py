@@ -5,23 +5,26 @@ already here, under any root, is skipped, so merging twice or both ways adds not
 """
 
 import io
+import os
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from clawgs_store.agents.base import SourceFile
 from clawgs_store.archive import chunks, cursors, forgotten, logs
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
+from clawgs_store.ingest import moves
 from clawgs_store.ingest.batches import batches, reads
 from clawgs_store.ingest.blanking import without_forgotten
-from clawgs_store.ingest.derive import derive_or_report
+from clawgs_store.ingest.derive import FILE_OVERHEAD, derive_or_report
 from clawgs_store.ingest.intake import write_and_derive
 from clawgs_store.ingest.writer import Writer
 from clawgs_store.sources.changes import Change
-from clawgs_store.sources.files import Problem
+from clawgs_store.sources.files import Job, Problem
 from clawgs_store.utils import times
 
 # A copy of this store has its id. What the copy has gained goes under that id with this ending.
@@ -65,6 +68,29 @@ class FileMerger:
                 yield theirs["size"]
             else:
                 yield from self._read_on(file, theirs, held)
+
+    def follow_moves(self, files: list[sqlite3.Row]) -> Iterator[int]:
+        """Move our copy of each file that has moved on their machine since an earlier merge. Yield as `merge` does."""
+        if self.other_id == self.own_id:
+            return
+        ours, theirs = (
+            {(file["root"], file["name"]): file for file in rows if self._is_on_their_machine(file)}
+            for rows in (self.db.execute(THEIR_FILES), files)
+        )
+        gone = {_identity(file): file for place, file in ours.items() if place not in theirs}
+        for place, new in theirs.items():
+            old = None if place in ours else gone.pop(_identity(new), None)
+            if old:
+                root_id = self._root_id((new["store_id"], new["root_agent"], new["root"]), new["host"])
+                job = Job(root_id, new["root"], new["path"], new["agent"], SourceFile(new["name"], new["session_id"]))
+                moves.rename(self.db, old["root_id"], old["name"], job, new["missing"])
+                query = "SELECT id FROM files WHERE root_id = ? AND name = ?"
+                for (file_id,) in self.db.execute(query, (root_id, new["name"])).fetchall():
+                    self.problems += derive_or_report(self.writer, file_id)
+                yield old["size"] + FILE_OVERHEAD
+
+    def _is_on_their_machine(self, file: sqlite3.Row) -> bool:
+        return file["store_id"] == self.other_id and not file["replaced_at"]
 
     def needs_bytes(self, theirs: sqlite3.Row) -> bool:
         """Tell whether `merge` would read a file, or knows by its size and times that we have it."""
@@ -141,6 +167,12 @@ class FileMerger:
             update = "UPDATE files SET path = ?, missing = ? WHERE id = ?"
             self.db.execute(update, (theirs["path"], theirs["missing"], held["id"]))
             self.writer.note_file(held["id"])
+
+
+def _identity(file: sqlite3.Row) -> tuple[str, str, str]:
+    """Return what a file keeps when it moves. One that describes its folder is known by all of its name."""
+    session_id = file["holder"] or file["session_id"]
+    return file["agent"], os.path.basename(file["name"]) if session_id else file["name"], session_id
 
 
 def _is_same_read(file: sqlite3.Row, theirs: sqlite3.Row) -> bool:
