@@ -1,16 +1,21 @@
 """One odd file stops nothing else, and is named."""
 
 import os
+import random
 import sqlite3
 import sys
 from contextlib import closing
 
 import pytest
 
+from clawgs_store.archive import chunks
+from clawgs_store.db.connection import open_store
+from clawgs_store.errors import DamagedArchive
 from clawgs_store.ingest import catch_up, tables, workers
+from clawgs_store.sources import documents
 from histories import bulky, lay
 from rows import assert_sound, take_in
-from transcripts import Claude, Codex, append, as_bytes, history_line, write
+from transcripts import Claude, Codex, Gemini, append, as_bytes, history_line, write
 
 HISTORY = ".claude/history.jsonl"
 
@@ -136,3 +141,23 @@ def test_a_worker_that_crashes_is_reported_and_costs_nothing(box, monkeypatch, c
     take_in()
     assert "an import worker failed" in caplog.text
     assert box.column("SELECT text FROM events") == ["Hi"]
+
+
+def test_a_flipped_bit_in_bytes_that_do_not_compress_is_noticed(stored):
+    with closing(open_store(str(stored(Claude().user("Hi")).db))) as db:
+        chunks.replace(db, 1, 0, random.Random(0).randbytes(1000))
+        data = bytearray(db.execute("SELECT data FROM chunks").fetchone()[0])
+        data[500] ^= 1
+        db.execute("UPDATE chunks SET data = ?", (data,))
+        with pytest.raises(DamagedArchive):
+            chunks.read(db, 1)
+
+
+def test_a_document_over_the_limit_is_named_and_stops_no_other(box, monkeypatch):
+    monkeypatch.setattr(documents, "LARGEST_DOCUMENT", 1000)
+    for session in (Gemini(1).user("Short"), Gemini(2).user("Long" * 250)):
+        path, data = session.as_document()
+        write(box.home / path, data)
+    [warning] = take_in()
+    assert path in warning and "is not read" in warning
+    assert box.column("SELECT text FROM events") == ["Short"]

@@ -160,3 +160,22 @@ def test_the_log_shrinks_once_a_long_reader_is_done(box, history, monkeypatch):
     reader.execute("COMMIT")
     take_in()
     assert log.stat().st_size < 20_000  # One page.
+
+
+def test_lines_that_another_process_imported_first_are_not_written_again(stored, monkeypatch):
+    session = Claude().user("One")
+    box = stored(session)
+    session.say("Two").save(box.home)
+
+    def overtaken(*args, batches=intake.batches):
+        read = list(batches(*args))
+        monkeypatch.setattr(intake, "batches", batches)
+        take_in()
+        session.user("Three").save(box.home)
+        take_in()
+        return read
+
+    monkeypatch.setattr(intake, "batches", overtaken)
+    assert take_in() == []
+    assert box.column("SELECT text FROM events") == ["One", "Two", "Three"]
+    assert box.column("SELECT size FROM files") == [(box.home / session.path).stat().st_size]

@@ -72,7 +72,7 @@ def test_a_loose_folder_is_sorted_out_by_content_and_followed(box):
 
 def test_a_missing_path_or_a_bad_date_is_a_clear_error(box):
     assert box.run("import", "gone", status=1).stderr == "error: gone: no such file or folder\n"
-    assert "'last week' is not a date or a span" in box.run("import", "--since", "last week", status=2).stderr
+    assert "'whenever' is not a date or a span" in box.run("import", "--since", "whenever", status=2).stderr
 
 
 def test_since_takes_whole_recent_sessions_and_can_only_widen(box):

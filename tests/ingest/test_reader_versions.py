@@ -91,3 +91,16 @@ def test_ids_hold_through_a_rebuild_and_are_not_used_again_after_a_forget(stored
     box.run("rebuild")
     stored(Claude(98).user("Newer"))
     assert {text for event_id, text in box.sql(EVENTS) if dict(events).get(event_id, text) != text} == set()
+
+
+def test_other_records_in_the_same_places_get_new_ids(stored, monkeypatch):
+    def as_another(self, record, position, feed=ClaudeReader.feed):
+        record.uuid, record.message.content = "another", "Other"
+        feed(self, record, position)
+
+    box = stored(Claude().user("First"))
+    [(before, _)] = box.sql(EVENTS)
+    upgrade(monkeypatch, as_another)
+    take_in()
+    [(after, text)] = box.sql(EVENTS)
+    assert text == "Other" and after != before

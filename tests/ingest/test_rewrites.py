@@ -197,3 +197,20 @@ def test_prompts_that_only_the_prompt_history_has_are_shown_once_the_transcript_
     assert box.sql("SELECT last_prompt, last_activity_at FROM sessions") == [("After", "2026-03-02T09:30:00.000Z")]
     append(box.home / ".claude/history.jsonl", [history_line("Later", session, "2026-03-02T10:00:00")])
     assert len(box.json("search", "Later", "--json")) == 1
+
+
+def test_a_quick_look_compares_all_of_a_file_that_an_editor_replaced(stored):
+    session = large_session()
+    box = stored(session)
+    edited = as_bytes(session.user("More").records).replace(b"middle", b"MIDDLE")
+    write(box.root / "edited", edited).replace(box.home / session.path)
+    with closing(open_followed()) as db:
+        catch_up(db, is_quick=True)
+    assert {"middle", "MIDDLE"} & set(box.column("SELECT text FROM events")) == {"MIDDLE"}
+
+
+def test_a_cut_record_with_no_time_stays_though_another_has_its_text(box):
+    session = Claude().user("yes", timestamp=None).user("yes", timestamp=None)
+    put(box, session.path, session.records)
+    put(box, session.path, session.records[:1])
+    assert sorted(box.sql(SAID)) == [("yes", 0), ("yes", 1)]

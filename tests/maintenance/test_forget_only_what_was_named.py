@@ -54,3 +54,18 @@ def test_a_database_is_still_followed_and_is_listed_as_shared_after_one_of_its_s
     opencode.Session("ses_2").user("Later").save(elsewhere)
     assert here.holds().column("SELECT text FROM events") == ["Later"]
     assert f"among other sessions':\n  {database}" in listed and "own files" not in listed
+
+
+def test_a_subagent_that_only_its_records_tie_to_a_forgotten_session_is_kept_out(here):
+    parent = Codex().user("Private")
+    here.holds(parent).run("forget", parent.id, "-y")
+    here.holds(Codex(2, meta={"source": {"subagent": "review"}, "parent_thread_id": parent.id}).say("Reviewed"))
+    assert here.column("SELECT path FROM files") == []
+
+
+def test_a_forgotten_transcripts_path_can_hold_another_session(here, box):
+    first = Claude().user("Private")
+    here.run("import", write(box.root / "run.jsonl", first.records))
+    here.run("forget", first.id, "-y")
+    here.run("import", write(box.root / "run.jsonl", Claude(2).user("Public").records))
+    assert here.column("SELECT text FROM events") == ["Public"]

@@ -118,6 +118,7 @@ def test_filters(store, mode):
     assert found(agents=("codex",)) == found(project="blog") == found(session_id=session_id(2)) == {"codex"}
     assert found(since="2026-03-03") == {"late", "codex"}
     assert found(until="2026-03-05") == {"early", "codex"}
+    assert found(since="2026-03-02T09:00:02.000Z", until="2026-03-07T09:00:03.000Z") == {"early", "codex"}
     assert found(types=("user_message", "tool_use")) == {"early", "late"}
     assert found(tools=("bash",)) == {"late"}
     assert found(project="nowhere") == found(tools=("Bash",), until="2026-03-05") == set()

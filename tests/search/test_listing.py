@@ -1,6 +1,6 @@
 import pytest
 
-from clawgs_store.reports.listing import Filters, list_sessions, projects_named
+from clawgs_store.reports.listing import Filters, edits_of, list_sessions, projects_named
 from transcripts import Claude, Codex, session_id
 
 
@@ -79,3 +79,9 @@ def test_a_file_is_followed_across_worktrees(store, checkouts, monkeypatch):
     assert ids(anywhere) == [session_id(2), session_id(1), session_id(3)]
     assert [session["edit_count"] for session in anywhere.sessions] == [1, 2, 1]
     assert ids(list_sessions(db, Filters(project="blog"), file="cart.py")) == [session_id(3)]
+
+
+def test_the_edits_of_a_period_include_its_start_and_not_its_end(store):
+    db = store(Claude().edit("/srv/shop/a.py").edit("/srv/shop/a.py"))
+    last, first = (edit["timestamp"] for edit in edits_of(db, "a.py", Filters()))
+    assert [edit["timestamp"] for edit in edits_of(db, "a.py", Filters(since=first, until=last))] == [first]
