@@ -95,11 +95,15 @@ def measure(ours, history):
             file.unlink()
         with closing(open_store(ours.db)) as db:
             roots.follow(db, home_sources(str(ours.home)) + home_sources(str(history)))
+        started = time.perf_counter()
         server = ours.start("serve", "--no-open", "--port", 0, stdout=subprocess.PIPE, text=True)
         try:
             address, _, token = server.stdout.readline().strip().partition("/?token=")
             headers = {"authorization": f"Bearer {token}"}
             with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=60) as client:
+                while 'class="found"' not in client.get("/search?q=test").text:
+                    time.sleep(0.05)
+                print(f"The first search hit came {time.perf_counter() - started:.2f} s after the start.")
                 while client.get(long).is_error or client.get(short).is_error:
                     time.sleep(0.05)
                 pages, turns = our_pages(ours, short, long) | datasette_pages(), 0

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import forks
 
+# Root reads and writes anything, unless it gives these up.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 CLAWGS = str(Path(sys.executable).with_name("clawgs"))
 HOOK = "claude-hook-notify"
 # Read before any test clears the environment, so that tests can still find tmux, Chromium and Pi.
@@ -49,11 +51,11 @@ class Sandbox:
     def json(self, *args, **options):
         return json.loads(self.run(*args, **options).stdout)
 
-    def start(self, *args, env=None, **options):
-        """Start a command that the end of the test stops."""
+    def start(self, *args, env=None, under=(), **options):
+        """Start a command that the end of the test stops, `under` another such as `setpriv`."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [CLAWGS, *map(str, args)], env=self.env | (env or {}), cwd=self.home, **(pipes | options)
+            [*under, CLAWGS, *map(str, args)], env=self.env | (env or {}), cwd=self.home, **(pipes | options)
         )
         self.processes.append(process)
         return process

@@ -18,7 +18,7 @@ from clawgs_store.live.board import Board
 from clawgs_store.service.watch import Watcher
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import home_sources
-from clawgs_store.web.guard import Keys
+from clawgs_store.web.guard import App, Keys
 from clawgs_store.web.visit import Importing
 
 ADDRESS = "127.0.0.1"
@@ -76,12 +76,10 @@ class Server:
         """Serve until interrupted. If the watcher fails, so does this, since the pages would go stale unnoticed."""
         import uvicorn
 
-        from clawgs_store.web.app import make_app
-
-        app = make_app(self._db.path, self.keys, self._importing, self._start_demo)
         # An access log would hold the token and every search.
         config = uvicorn.Config(
-            app,
+            self._make_app,
+            factory=True,
             log_level="error",
             access_log=False,
             proxy_headers=False,
@@ -107,6 +105,12 @@ class Server:
             self._held.close()
         if self._failure:
             raise self._failure
+
+    def _make_app(self) -> App:
+        """Load Datasette. That takes half a second, so the import is started first."""
+        from clawgs_store.web.app import make_app
+
+        return make_app(self._db.path, self.keys, self._importing, self._start_demo)
 
     def _start_demo(self) -> str:
         """Serve the demo on another port for as long as this server runs, and return its address."""

@@ -95,8 +95,8 @@ class _Download(Response):  # type: ignore[misc]
 
 def _download(datasette: Any, request: Any, database: str, table: str | None, data: dict[str, Any]) -> Any:
     suffix = request.args.get("_as")
-    if data.get("error") or suffix not in FORMATS:
-        return Response.text(data.get("error") or f"_as must be one of {', '.join(FORMATS)}.", 400)
+    if data.get("error") or "query" not in data or suffix not in FORMATS:
+        return Response.text(data.get("error") or f"Name a table or a query, and `_as`: {', '.join(FORMATS)}.", 400)
     store = datasette.get_database(database)
     sql, params = store.corrected(data["query"]["sql"], data["query"]["params"])
     db = store.connect_for_queries()

@@ -4,7 +4,6 @@ import asyncio
 import re
 import sqlite3
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from datasette import Response, hookimpl
@@ -12,6 +11,7 @@ from datasette.utils import tilde_decode
 from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
+from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError, UnknownEvent, UnknownFile
 from clawgs_store.history import History
 from clawgs_store.reports.listing import sessions_by_id
@@ -79,20 +79,21 @@ def handle_exception(request: Any, exception: Exception) -> Any:
 def _view(page: Callable[..., Any]) -> Any:
     async def view(datasette: Any, request: Any) -> Any:
         args = {name: request.args[name] for name in request.args if request.args[name]}
-        asked = {"path": request.path, "args": args, "importing": datasette.importing}
-        has_pattern = "find" in args and args.get("mode") == "regex"
-        respond = partial(apart, _response) if has_pattern else _response
-        return await datasette.get_database(DATABASE).execute_fn(
-            lambda db: respond(History(db), page=page, parts=request.url_vars, **asked)
-        )
+
+        def answer(db: Store) -> Any:
+            with db.reading():
+                return _response(page, Visit(History(db), request.path, args, datasette.importing), request.url_vars)
+
+        return await datasette.get_database(DATABASE).execute_fn(answer)
 
     return view
 
 
-def _response(history: History, page: Callable[..., Any], parts: dict[str, str], **asked: Any) -> Any:
-    visit = Visit(history, **asked)
+def _response(page: Callable[..., Any], visit: Visit, parts: dict[str, str]) -> Any:
     try:
-        with history.db.reading():
+        if "find" in visit.args and visit.args.get("mode") == "regex":
+            body = apart(_made_anew, visit.history, page=page, asked=visit[1:], parts=parts)
+        else:
             body = page(visit, **parts)
     except Moved as moved:
         return Response.redirect(moved.url)
@@ -101,6 +102,12 @@ def _response(history: History, page: Callable[..., Any], parts: dict[str, str],
         shown = render("error.html", visit, error=str(error), status=status, path=visit.path, args=visit.args)
         return Response.html(shown, status)
     return Response.html(body) if isinstance(body, str) else Response.json(body)
+
+
+def _made_anew(history: History, page: Callable[..., Any], asked: tuple[Any, ...], parts: dict[str, str]) -> Any:
+    """Make a page in another process, from all of its `Visit` but the store."""
+    with history.db.reading():
+        return page(Visit(history, *asked), **parts)
 
 
 @hookimpl  # type: ignore[untyped-decorator]

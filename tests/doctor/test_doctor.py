@@ -17,11 +17,8 @@ from clawgs_store.maintenance.rebuild import rebuild
 from clawgs_store.sources import roots
 from histories import lay, tangled
 from rows import take_in
-from sandbox import CLAWGS, eventually
+from sandbox import AS_A_USER, CLAWGS, eventually
 from transcripts import Claude, Codex, append, as_bytes, write
-
-# Root reads and writes anything, unless it gives these up.
-AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from clawgs_store.demo.transcripts import Claude, Codex, append
-from sandbox import Sandbox
+from sandbox import AS_A_USER, Sandbox
 from served import Served, now
 
 
@@ -22,7 +22,8 @@ def own(tmp_path_factory):
     os.utime(old, (0, 0))
     try:
         box.start("import", "--since", "7d").wait()
-        yield Served(box)
+        (box.home / ".claude/projects/locked").mkdir(0)
+        yield Served(box, under=AS_A_USER)
     finally:
         box.stop_all()
 
@@ -30,7 +31,7 @@ def own(tmp_path_factory):
 def test_an_empty_home_says_what_is_left_out_and_offers_a_demo(page, own):
     page.goto(own.url)
     expect(page.locator("h1")).to_have_text("No sessions to show")
-    expect(page.locator(".notice")).to_contain_text("are left out")
+    expect(page.locator(".notice")).to_contain_text(["locked cannot be read", "are left out"])
     page.get_by_role("link", name="look around a demo").press("Enter")
     expect(page.locator("#importing")).to_contain_text("This is a demo")
     expect(page.locator("#live .tag")).to_have_text(["Needs you", "Idle", "Working"])

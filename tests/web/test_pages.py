@@ -49,6 +49,8 @@ def shown(box):
         ("/sessions?agent=x", 400, "agent must be one of"),
         (f"{CART}?view=x", 400, "view must be one of all, turns"),
         (f"{CART}?find=%22%00", 200, "0 hits"),
+        (f"{CART}?find=(&mode=regex", 400, "is not a regular expression"),
+        ("/clawgs.download?_as=csv", 400, "Name a table or a query"),
         ("/search?q=(&mode=regex", 200, "is not a regular expression"),
         ("/search?q=pel.can&mode=regex", 200, "2 hits in 2 sessions"),
         ("/search?q=elica", 200, "scan for a substring"),
@@ -81,6 +83,8 @@ def test_an_event_shows_the_records_of_its_call_and_result(site):
 def test_a_subagents_event_opens_in_the_subagent(site):
     event = site.event("An ibex.")
     (subagent,) = site.box.column("SELECT session_id FROM sessions WHERE parent_session_id = ?", session_id(1))
+    by_pattern = f"?at={event}&find=ib.x&mode=regex"
+    assert site.get(CART + by_pattern).headers["location"] == f"/session/{subagent}{by_pattern}"
     assert site.get(f"{CART}?at={event}").headers["location"] == f"/session/{subagent}?at={event}"
 
 

@@ -17,7 +17,7 @@ export async function fetchPage(url) {
 // A click is lost if its link is replaced between the press and the release, so changes wait.
 let released;
 addEventListener("pointerdown", (event) => {
-  if (event.button) return;
+  if (event.button || !event.target.closest("a, summary")) return;
   released = new Promise((resolve) => {
     for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => setTimeout(resolve), { once: true });
   });

@@ -63,10 +63,10 @@ async function follow(first = $$(".step", steps).slice(-OPEN_CALL_REACH)[0]) {
   // A rewind may reach further back.
   const isRewound = first && !first.matches(".abandoned") && $(`#${first.id}.abandoned`, page);
   if (isRewound && first !== $(".step", steps)) return follow($(".step", steps));
-  const isAtEnd = !$("#later") && innerHeight + scrollY >= document.documentElement.scrollHeight - 120;
+  const isAtEnd = innerHeight + scrollY >= document.documentElement.scrollHeight - 120;
   await redraw(page);
+  if ($("#later")) return $$("#steps > .step", page).filter((step) => $(`#${step.id}`)).forEach(merge);
   const lastId = +$$(".step", steps).map(idOf).at(-1);
-  $("#later")?.remove();
   let later;
   do {
     if (later) page = await fetchPage(later.href);
