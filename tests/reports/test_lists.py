@@ -102,6 +102,8 @@ def test_a_canned_query_runs_by_name(box_with_work):
                 history.query("commit_session", params)
         for query in history.canned_queries():
             for reader in (history, history.masked()):
-                answer = reader.query(query.name, dict.fromkeys(query.parameters, "cart"))
+                answer = reader.query(
+                    query.name, {name: "today" if name == "day" else "cart" for name in query.parameters}
+                )
                 assert all(len(row) == len(answer.columns) for row in answer.rows)
             reader.db.close()

@@ -56,7 +56,7 @@ def test_only_the_login_asks_for_a_password_and_it_gives_nothing_away(site):
 
 
 def test_a_token_in_the_address_is_no_column_filter(site):
-    answer = site.ask(f"/clawgs/sessions.json?token={site.token}&agent=codex&_shape=array")
+    answer = site.ask(f"/clawgs/sessions.json?token={site.token}&agent=codex&title__contains=pelican&_shape=array")
     assert [row["session_id"] for row in answer.json()] == [session_id(4)]
 
 

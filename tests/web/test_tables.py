@@ -7,6 +7,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
+import httpx
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -114,3 +116,15 @@ def test_a_canned_query_knows_yesterday(site):
     yesterday = datetime.now(UTC).replace(tzinfo=None) - timedelta(days=1)
     Codex(0x301, cwd="/srv/past", start=yesterday.isoformat()).user("A day old").save(site.box.home)
     eventually(lambda: "A day old" in site.get("/clawgs/prompts_on_day?day=yesterday").text)
+
+
+def test_an_endless_download_stops_when_it_is_abandoned(site):
+    server = psutil.Process(site.process.pid)
+
+    def is_resting():
+        return server.cpu_percent(0.3) < 3
+
+    address = f"{site.address}/clawgs.download?_as=csv&sql={quote(NUMBERS.replace(' limit 1668', ''))}"
+    with httpx.stream("GET", f"{address}&token={site.token}", trust_env=False, verify=False, timeout=60) as answer:
+        assert "2000" in answer.iter_lines()
+    eventually(is_resting)
