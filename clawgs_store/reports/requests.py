@@ -23,6 +23,10 @@ _OBJECTION = re.compile(
     r"|\b(?:don'?t|do not|never|instead|rather|wrong|revert|undo|should(?:n'?t| not)|i meant?)\b",
     re.IGNORECASE,
 )
+# A bare command, one that only sets up the session, or one for the person's own shell.
+_NOT_FOR_THE_MODEL = re.compile(
+    r"/\S*\s*\Z|/(?:add-dir|config|effort|export|mcp|model|name|permissions|plugin|rename|resume|theme)\s|!"
+)
 # What a prompt is about shows in its opening. The rest is often pasted.
 OPENING = 400
 
@@ -34,8 +38,7 @@ def substance(prompt: str) -> int:
 
 def is_request(prompt: str) -> bool:
     """Tell whether a prompt means something to a reader who has not seen the reply before it."""
-    is_bare_command = prompt.startswith("/") and len(prompt[:OPENING].split()) == 1
-    return substance(prompt) >= 2 and not is_bare_command
+    return substance(prompt) >= 2 and not _NOT_FOR_THE_MODEL.match(prompt[:OPENING])
 
 
 def is_objection(prompt: str) -> bool:

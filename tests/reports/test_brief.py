@@ -100,7 +100,14 @@ def test_routine_prompts_are_not_requests(prompt):
     assert not is_request(prompt)
 
 
-@pytest.mark.parametrize("prompt", ["fix tests", "lint is failing", "合計を直して", "Исправь налог"])
+@pytest.mark.parametrize("command", ["/model sonnet", "/rename release notes", "!npm install --force"])
+def test_a_command_that_asks_nothing_of_the_model_is_not_a_request(command):
+    assert not is_request(command)
+
+
+@pytest.mark.parametrize(
+    "prompt", ["fix tests", "/review the cart", "lint is failing", "合計を直して", "Исправь налог"]
+)
 def test_short_requests_are(prompt):
     assert is_request(prompt)
 
