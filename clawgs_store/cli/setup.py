@@ -44,6 +44,7 @@ def command(
     It shows what it will change, and asks once.
     """
     from clawgs_store.cli.store import show_progress
+    from clawgs_store.maintenance import extensions
     from clawgs_store.service import setup
 
     steps = [
@@ -51,6 +52,8 @@ def command(
     ]
     if not undo and "service" not in {*skip, *(step.piece for step in steps)}:
         note("There is no service manager here (systemd --user or launchd), so keep `clawgs watch` running yourself.")
+    if not undo and not extensions.present_agents():
+        note("No coding agent was found here. Run this again once you have installed one.")
     planned, has_failed = _run(steps, "Will remove" if undo else "Will set up", dry_run=True)
     if not planned:
         print("Nothing to change.")

@@ -97,6 +97,12 @@ def test_it_asks_once(box, home, answer):
     assert (files(home) == BEFORE) == (answer == "n")
 
 
+def test_it_says_when_there_is_no_agent(box):
+    assert "No coding agent was found" in box.run("setup", "--dry-run").stderr
+    (box.home / ".claude").mkdir()
+    assert "No coding agent was found" not in box.run("setup", "--dry-run").stderr
+
+
 def test_only_agents_that_are_here_are_set_up_and_where_their_variables_say(box):
     (config := box.root / "work").mkdir()
     box.run("setup", "--yes", "--skip", "hooks", env={"CLAUDE_CONFIG_DIR": str(config)})
