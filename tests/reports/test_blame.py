@@ -131,6 +131,14 @@ def test_sessions_count_from_any_clone_or_machine(stored, repo, cwd):
     assert authors(stored(session), repo.top.parent / "elsewhere/src/cart.py") == [1, 1, 1, 0, 1]
 
 
+def test_the_same_file_in_a_repository_with_another_remote_is_not_this_ones(box, stored, repo):
+    blog = Repo(box.root / "blog", "https://github.com/acme/blog.git")
+    session = blog.session().user("Start").write("cart.py", CART).write("../shop/tax.py", TAX)
+    stored(session)
+    assert authors(box, repo.write("cart.py", CART)) == [0, 0, 0]
+    assert authors(box, repo.write("tax.py", TAX)) == [1, 1, 1]
+
+
 def test_another_projects_boilerplate_is_not_this_ones(stored, repo):
     line = "from collections import defaultdict\n"
     box = stored(Session(cwd="/srv/blog").user("Start").write("main.py", line).write("sums.py", CART))

@@ -84,7 +84,11 @@ class Attribution:
             if edit.event_id in self._seen:
                 continue
             self._seen.add(edit.event_id)
+            is_foreign = self.checkout and self.checkout.excludes(edit.project, edit.repository)
             for change in edit.changes():
+                # A session of another repository may still have reached into this one.
+                if is_foreign and not change.path.startswith(self._folders):
+                    continue
                 if self._has_path(change) or (self.checkout and self._is_ours(edit, change)):
                     runs = [run for hunk in change.hunks for run in self.text.runs(hunk, self.sign)]
                     placed.append((edit, change, runs))

@@ -77,6 +77,10 @@ class Checkout:
         """Tell whether a session's project is this repository, a clone of it or a fork."""
         return project in self.folders or _name(remote or project or "") in self.names
 
+    def excludes(self, project: str | None, remote: str | None) -> bool:
+        """Tell whether a session's remote shows that it worked in another repository, whatever text the two share."""
+        return bool(remote) and any(self.remotes) and not self.holds(project, remote)
+
     def places(self, db: sqlite3.Connection) -> str:
         """List, as JSON, each pair of `sessions.project` and `repository` that it holds."""
         if self._places is None:
