@@ -13,7 +13,7 @@ databases:
         facets: [agent, project, kind]
         columns:
           session_id: The agent's own id. A Claude Code subagent has one made from its file's name.
-          agent: claude, codex, pi or gemini.
+          agent: The agent's name, such as claude, codex, pi or gemini.
           title: The name that you or the agent gave it, or else its first prompt.
           project: The repository's folder, with its worktrees folded in. Outside a repository, the working directory.
           repository: Its remote, such as github.com/acme/shop, where that is known. Clones share it.
@@ -38,7 +38,7 @@ databases:
         fts_pk: id
         size: 50
         columns:
-          id: Rises through a transcript. It can change when a file is rewritten or the store is rebuilt.
+          id: Rises through a transcript. It holds through a rebuild, and can be replaced when its file is rewritten or read anew.
           session_id: &session The session that it belongs to.
           event_type: >-
             user_message (a prompt that a person typed), assistant_message, thinking, tool_use, tool_result,
@@ -210,7 +210,7 @@ databases:
           serve and status keep it current.
         columns:
           session_id: The session that it is running.
-          agent: claude, codex, pi or gemini.
+          agent: The agent's name, such as claude, codex, pi or gemini.
           state: busy, needs_input, idle or unknown.
           since: When it came into that state.
           waiting_for: With needs_input, permission or answer, if that is known.
