@@ -2,7 +2,7 @@
 
 import sys
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Every command starts by importing this module, so it loads nothing, not even `typing`, until a name is used.
 TYPE_CHECKING = False

@@ -6,11 +6,13 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clawgs_store.errors import BadValue
-from clawgs_store.ingest.projects import place_of
 from clawgs_store.utils.text import project_names
+
+if TYPE_CHECKING:
+    from clawgs_store.ingest.projects import Place
 
 Session = dict[str, Any]
 # Those of `facts.EventType`, whose module is too slow for a search to load.
@@ -108,7 +110,7 @@ def projects_named(db: sqlite3.Connection, typed: str) -> list[str]:
             return []
     path = os.path.abspath(os.path.expanduser(name))
     for folder in (path, os.path.realpath(path)):
-        place = place_of(folder)
+        place = _place_of(folder)
         for wanted in (folder, place.worktree, place.repository):
             if found := {row["project"] for row in places if wanted in tuple(row)}:
                 return sorted(found)
@@ -306,7 +308,7 @@ def edits_of(db: sqlite3.Connection, typed: str, filters: Filters) -> list[sqlit
 def _in_main_checkout(db: sqlite3.Connection, path: str) -> list[str]:
     """List the path, and where the same file is in its repository's main checkout."""
     real = os.path.realpath(path)
-    here = place_of(os.path.dirname(real))
+    here = _place_of(os.path.dirname(real))
     checkouts = [*db.execute("SELECT worktree, project FROM cwd_projects"), (here.worktree, here.repository)]
     return [path, real] + [
         project + spelling.removeprefix(worktree)
@@ -314,3 +316,9 @@ def _in_main_checkout(db: sqlite3.Connection, path: str) -> list[str]:
         for worktree, project in checkouts
         if project and spelling.startswith(worktree + "/")
     ]
+
+
+def _place_of(folder: str) -> "Place":
+    from clawgs_store.ingest.projects import place_of  # Only a typed path needs it, and `status --line` must be quick.
+
+    return place_of(folder)

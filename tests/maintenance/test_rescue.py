@@ -150,10 +150,11 @@ def test_a_damaged_store_of_the_last_release_is_rescued(box, page):
     box.db.write_bytes(zstandard.decompress(OLD_STORE.read_bytes()))
     with closing(sqlite3.connect(box.db)) as db:
         forgotten = db.execute("SELECT digest FROM forgotten").fetchall()
-    before = texts(box.db)
+    (sound := box.root / "sound.db").write_bytes(box.db.read_bytes())
+    box.run("rebuild", "--db", sound)
     overwrite(box.db, page)
     assert "Rescued" in box.run("rebuild").stdout
-    assert texts(box.db) == before
+    assert texts(box.db) == texts(sound)
     assert forgotten and box.sql("SELECT digest FROM forgotten") == forgotten
 
 

@@ -55,7 +55,9 @@ def main():
     clawgs("import")
     clawgs("forget", forgotten.id, "--yes")
     with closing(sqlite3.connect(DB, isolation_level=None)) as db:
-        db.executescript("UPDATE roots SET host = 'example'; UPDATE sessions SET host = 'example'; VACUUM")
+        for table, column in (("roots", "host"), ("files", "first_host"), ("sessions", "host")):
+            db.execute(f"UPDATE {table} SET {column} = 'example'")
+        db.execute("VACUUM")
         rows = {name: db.execute(query).fetchall() for name, query in PUBLIC.items()}
     facts = {
         "home": str(HOME),

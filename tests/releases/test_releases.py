@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from clawgs_store import __version__
-from clawgs_store.db.connection import open_store
+from clawgs_store.db.connection import open_store, open_to_change
 from histories import lay
 from rows import assert_sound, public_rows
 
@@ -31,7 +31,8 @@ def release(request, box):
     """What a release put in its store. That store is now the sandbox's, migrated, with its roots in the empty home."""
     facts = json.loads(unpacked(f"{request.param}.json"))
     box.db.write_bytes(unpacked(f"{request.param}.db"))
-    with closing(open_store(str(box.db))) as db:
+    with closing(open_to_change(str(box.db))) as db:
+        db.execute("UPDATE store SET path = ?", (str(box.db.resolve()),))
         db.execute("UPDATE roots SET path = replace(path, ?, ?)", (facts["home"], str(box.home)))
     return facts
 
