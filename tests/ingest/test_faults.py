@@ -162,10 +162,11 @@ def test_the_log_shrinks_once_a_long_reader_is_done(box, history, monkeypatch):
     assert log.stat().st_size < 20_000  # One page.
 
 
-def test_lines_that_another_process_imported_first_are_not_written_again(stored, monkeypatch):
-    session = Claude().user("One")
-    box = stored(session)
-    session.say("Two").save(box.home)
+@pytest.mark.parametrize("at_first", ["One", "Edited since"])
+def test_lines_that_another_process_imported_first_are_not_written_again(stored, monkeypatch, at_first):
+    box = stored(Claude().user(at_first))
+    session = Claude().user("One").say("Two")
+    session.save(box.home)
 
     def overtaken(*args, batches=intake.batches):
         read = list(batches(*args))
@@ -178,4 +179,4 @@ def test_lines_that_another_process_imported_first_are_not_written_again(stored,
     monkeypatch.setattr(intake, "batches", overtaken)
     assert take_in() == []
     assert box.column("SELECT text FROM events") == ["One", "Two", "Three"]
-    assert box.column("SELECT size FROM files") == [(box.home / session.path).stat().st_size]
+    assert box.column("SELECT size FROM files WHERE replaced_at IS NULL") == [len(as_bytes(session.records))]

@@ -294,3 +294,11 @@ def test_the_archive_is_compressed_harder_later_and_stays_the_same(stored):
         chunks.recompress_some(db)
     assert box.column("SELECT sum(length(data)) FROM chunks") < before
     assert archived(box) == [as_bytes(session.records) for session in sessions]
+
+
+def test_a_wider_since_holds_for_later_imports(box):
+    box.run("import", "--since", "2026-06-01")
+    box.run("import", "--since", "2026-01-01")
+    Claude().user("In March").save(box.home)
+    box.run("sessions")
+    assert box.column("SELECT text FROM events") == ["In March"]
