@@ -3,9 +3,12 @@
 import logging
 import shutil
 import signal
+import sqlite3
 import sys
 import threading
+from contextlib import closing
 
+import psutil
 import pytest
 
 from clawgs_store import History
@@ -167,6 +170,10 @@ def test_a_stopped_or_killed_watcher_makes_nothing_stale(box, how):
     Claude().user("first").save(box.home)
     watcher = box.start("watch")
     eventually(lambda: watchers.ask(str(box.db)) == [])
-    watcher.send_signal(how)
+    # Stopped in the middle of a write, it would keep any command from importing, as any other writer would.
+    with closing(sqlite3.connect(box.db, timeout=60)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        watcher.send_signal(how)
+        eventually(lambda: psutil.Process(watcher.pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
     Claude(2).user("unseen").save(box.home)
     assert is_found("unseen")
