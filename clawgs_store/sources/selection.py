@@ -54,7 +54,8 @@ def identify_loose(
             problems.append(failure(os.path.join(source.root, path), error))
             continue
         if name and name in AGENTS:
-            unnamed = SourceFile(path.removesuffix(".zst"), made_up_session_id(path), format=AGENTS[name].loose_format)
+            file_format = "document" if _spans_lines(os.path.join(source.root, path)) else AGENTS[name].loose_format
+            unnamed = SourceFile(path.removesuffix(".zst"), made_up_session_id(path), format=file_format)
             files[path] = name, claims.get(name) or unnamed
         elif not name:
             skipped.append(stranger)
@@ -63,6 +64,14 @@ def identify_loose(
     in_use = {name for name, file in files.values() if file.role == "transcript"}
     in_use.update(row[0] for row in (db.execute(query, (root_id,)) if files else ()))
     return {path: found for path, found in files.items() if found[0] in in_use or path == source.part}
+
+
+def _spans_lines(path: str) -> bool:
+    """Tell whether this is a `.json` file that holds one indented value, and not a record on each line."""
+    if path.endswith(".json"):
+        with suppress(OSError), open(path, "rb") as file:
+            return file.readline(16).strip() == b"{"
+    return False
 
 
 def _writer_of(path: str, problems: list[Problem]) -> str | None:

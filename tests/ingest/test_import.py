@@ -302,3 +302,11 @@ def test_a_wider_since_holds_for_later_imports(box):
     Claude().user("In March").save(box.home)
     box.run("sessions")
     assert box.column("SELECT text FROM events") == ["In March"]
+
+
+@pytest.mark.parametrize("is_document", [True, False])
+def test_a_json_file_outside_its_folder_is_read_as_what_it_holds(box, is_document):
+    session = Gemini().user("Hi").say("Hello")
+    copy = write(box.root / "copy.json", session.as_document()[1] if is_document else session.records)
+    assert "warning" not in box.run("import", copy).stderr
+    assert box.sql("SELECT session_id, text FROM events") == [(session.id, "Hi"), (session.id, "Hello")]
