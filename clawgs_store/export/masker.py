@@ -16,6 +16,7 @@ CUT_AT = {
     "awaiting_user_text": 300,
     "current_tool_detail": 100,
     "detail": 100,
+    "asked_detail": 300,
 }
 SUMMARY_LENGTH = 160
 _LAST_WORD = re.compile(r"(?<![!-~])[!-~]++…?$")

@@ -15,8 +15,10 @@ class UnknownSession(ClawgsError):
 
 def resolve(db: sqlite3.Connection, prefix: str) -> str:
     """Find the id of the one session that starts with `prefix`. `last` means the first that `sessions` lists."""
-    if prefix == LAST and (latest := list_sessions(db, limit=1).sessions):
-        return str(latest[0]["session_id"])
+    if prefix == LAST:
+        for latest in list_sessions(db, limit=1).sessions:
+            return str(latest["session_id"])
+        raise UnknownSession("the store has no sessions yet.")
     rows = db.execute(
         "SELECT session_id FROM sessions WHERE session_id >= ?1 AND session_id < ?1 || x'ff' ORDER BY 1 LIMIT 4",
         (prefix.encode(errors="replace").decode(),),

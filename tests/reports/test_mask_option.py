@@ -1,6 +1,7 @@
 import pytest
 
 from clawgs_store import History
+from clawgs_store.live.hook_state import MAX_DETAIL_LENGTH
 from transcripts import Claude
 
 TOKEN = "ghp_" + "Zq7Xw9Kv3Jm5" * 3
@@ -72,6 +73,20 @@ def test_masked_sql_gets_no_piece_from_the_index_or_from_round_the_views(stored)
         assert "password=[masked]" in answer(masked, "search_text")
         for reader in (history, masked):
             assert "log in with" in answer(reader, by_typo)
+
+
+def test_a_command_that_a_hook_cut_in_a_credential_loses_that_piece(box):
+    command = f"deploy {'x ' * 141}{TOKEN}"[:MAX_DETAIL_LENGTH]
+    with History() as history:
+        with history.db.writing():
+            history.db.execute(
+                """INSERT INTO running_agents (session_id, agent, state, source, cues, checked_at, asked_detail)
+                VALUES ('a', 'claude', 'needs_input', 'hooks', '[]', '', ?)""",
+                (command,),
+            )
+        with history.masked() as masked:
+            assert "ghp_Zq7X" in history.live()[0]["current_tool_detail"]
+            assert masked.live()[0]["current_tool_detail"].endswith("x x …")
 
 
 def test_a_masked_history_still_only_reads_and_leaves_the_first_as_it_was(leaky):
