@@ -14,6 +14,7 @@ from clawgs_store.live.board import refresh_or_warn
 from clawgs_store.mcp import answers, reading
 from clawgs_store.mcp.answers import TOKENS, line, listed
 from clawgs_store.mcp.scope import CURRENT, Scope
+from clawgs_store.system.git import Repository
 from clawgs_store.utils.times import local_time
 
 MOST_LISTED = 50
@@ -91,6 +92,8 @@ class Tools:
     def why(self, commit: str) -> str:
         """Find the sessions and prompts behind a commit, a range or a pull request's number."""
         with self._scope() as scope:
+            if not scope.all_projects:
+                Repository(self._folder)  # Outside one, `why` asks the whole store, and its errors name others.
             rows = scope.history.why(commit, self._folder).sessions
             return listed((_origin(scope, row) for row in rows if scope.has_session(row["session_id"])), READ_ON)
 

@@ -166,6 +166,15 @@ def test_sql_does_not_give_the_pieces_of_text_in_the_index(box, shop):
             sql(query)
 
 
+def test_outside_a_repository_why_names_no_other(box):
+    for number, name in enumerate(("diary", "blog"), 1):
+        session(number, box.root / name).run("gh pr create", f"https://github.com/me/{name}/pull/5").save(box.home)
+    with pytest.raises(ClawgsError, match="diary"):
+        Tools(None, str(box.home), all_projects=True).why("5")
+    with pytest.raises(ClawgsError, match="not in a git repository"):
+        Tools(None, str(box.home), all_projects=False).why("5")
+
+
 def test_sql_only_reads_and_ends(box, shop, monkeypatch):
     monkeypatch.setattr(tools_module, "SQL_SECONDS", 0.1)
     sql = Tools(None, str(shop), all_projects=True).sql
