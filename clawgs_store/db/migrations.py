@@ -69,7 +69,7 @@ def migrate(db: sqlite3.Connection, version: int, progress: Progress | None = No
     held = db.execute("SELECT name, printf('\"%w\"', name), sql FROM sqlite_schema WHERE type = 'view'").fetchall()
     drops = [f"DROP VIEW {quoted}" for _, quoted, _ in held]
     theirs = [sql for name, _, sql in held if name not in ours]
-    steps = _statements(_scripts("sql")[version:])
+    steps = _statements(_scripts("sql")[version:] if version else _scripts("sql/new_store"))
     size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
     for statement in drops:
         db.execute(statement)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
+import new_store
 from clawgs_store import __version__
 from clawgs_store.db.connection import open_store, open_to_change
 from histories import lay
@@ -45,6 +46,10 @@ def assert_same_rows(box, release):
 
 def test_this_release_has_a_store():
     assert __version__ in RELEASES
+
+
+def test_a_new_store_has_what_the_migrations_make():
+    assert new_store.PATH.read_text() == new_store.schema(), "run tests/new_store.py"
 
 
 def test_its_schema_comes_out_as_a_new_stores(release, box):
