@@ -55,13 +55,16 @@ def follow_moves(db: Store, jobs: list[Job], has_any_vanished: bool) -> None:
 
 
 def _continues(db: Store, job: Job, file: sqlite3.Row) -> bool:
-    """Tell whether the job's file has all that we hold of a missing one, under another name."""
+    """Tell whether the job's file is a missing one under another name. A transcript may have been edited too."""
     if (job.root_id, job.source.name) == (file["root_id"], file["name"]):
         return False
+    is_new = not cursors.current(db, job.root_id, job.source.name)
     if file["format"] in logs.FORMATS:  # A log keeps whatever the new file lacks.
-        return not cursors.current(db, job.root_id, job.source.name)
+        return is_new
     with suppress(OSError, DamagedArchive), open(job.full_path, "rb") as raw:
         stream = text_of(raw, file["format"], job.path)
+        if is_new and file["role"] == "transcript" and file["session_id"]:
+            return stream.readline().startswith(chunks.open_file(db, file["id"]).readline())
         return chunks.begins(stream, db, file["id"], is_shared=not file["session_id"])
     return False
 
@@ -83,8 +86,10 @@ def _move(writer: Writer, file: sqlite3.Row, job: Job) -> None:
     twin = cursors.current(db, job.root_id, job.source.name)
     if not twin:
         rename(db, file["root_id"], file["name"], job, is_missing=False)
-    elif twin["size"] >= file["size"]:
-        writer.remove_file(file["id"])
+        return
+    with suppress(DamagedArchive):
+        if chunks.begins(chunks.open_file(db, twin["id"]), db, file["id"], is_shared=not file["session_id"]):
+            writer.remove_file(file["id"])
 
 
 def rename(db: Store, root_id: int, name: str, job: Job, is_missing: bool) -> None:

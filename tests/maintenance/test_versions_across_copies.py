@@ -53,3 +53,21 @@ def test_a_reply_keeps_its_tokens_when_its_file_is_cut_several_times(here):
     for kept in (9, 5, 3, 1):
         here.holds(files={session.path: as_bytes(session.records[:kept])})
     assert here.column("SELECT tokens_out FROM events WHERE speaker = 'agent'") == [7, 7]
+
+
+def test_a_file_that_is_moved_and_redacted_between_two_imports_shows_the_new_text(here):
+    session = with_key("XXX")
+    (here.holds(with_key("hunter2")).home / session.path).unlink()
+    here.holds(files={session.path.replace("-srv-shop", "-srv-store"): as_bytes(session.records)})
+    assert here.column(TEXTS) == ["Hi", "Hello", "Use XXX"]
+
+
+def test_two_missing_copies_that_went_on_differently_both_outlast_a_move(here):
+    def in_folder(name, *endings):
+        session = Claude().user("Hi")
+        for ending in endings:
+            session.user(ending, uuid=ending)
+        return {session.path.replace("-srv-shop", name): as_bytes(session.records)}
+
+    here.holds(files=in_folder("a", "One") | in_folder("b", "Two")).loses_its_files().holds(files=in_folder("c"))
+    assert sorted(here.column(TEXTS)) == ["Hi", "One", "Two"]
