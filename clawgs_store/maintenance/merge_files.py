@@ -145,7 +145,17 @@ class FileMerger:
         for batch in batches(self.db, change):
             if not write_and_derive(self.writer, batch, self.problems):
                 return  # Another merge has got ahead, or the file has just been forgotten.
+            if held and batch.starts_over:
+                self._date_replacement(held)
             yield sum(chunk.size for chunk in batch.chunks)
+
+    def _date_replacement(self, held: sqlite3.Row) -> None:
+        """Put the version that was just replaced before those that their file has had since the last merge."""
+        query = "SELECT * FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NOT NULL"
+        versions = self.db.execute(query, (held["root_id"], held["name"]))
+        if since := [file["replaced_at"] for file in versions if _seen_at(file) > _seen_at(held)]:
+            self.db.execute("UPDATE files SET replaced_at = ? WHERE id = ?", (min(since), held["id"]))
+            self.writer.mark_replaced(held["id"])
 
     def _add_earlier_version(self, file: File, theirs: sqlite3.Row) -> None:
         stream, compressed, size = chunks.open_file(self.other, theirs["id"]), [], 0

@@ -71,3 +71,10 @@ def test_two_missing_copies_that_went_on_differently_both_outlast_a_move(here):
 
     here.holds(files=in_folder("a", "One") | in_folder("b", "Two")).loses_its_files().holds(files=in_folder("c"))
     assert sorted(here.column(TEXTS)) == ["Hi", "One", "Two"]
+
+
+def test_a_turn_that_was_redacted_and_then_cut_between_two_merges_shows_the_new_text(here, machine):
+    laptop = machine().holds(with_key("hunter2"))
+    here.run("merge", laptop.db)
+    here.run("merge", laptop.holds(with_key("XXX")).holds(Claude().user("Hi")).db)
+    assert here.column(TEXTS) == ["Hi", "Hello", "Use XXX"]
