@@ -1,6 +1,8 @@
 import shutil
+from contextlib import suppress
 
 import pytest
+from playwright.sync_api import Error, expect, sync_playwright
 
 from sandbox import OUTER_PATH, Sandbox, eventually
 from served import Served, history
@@ -34,8 +36,6 @@ def browser(site):
     """For one module only, since Playwright keeps an event loop running on this thread."""
     if not (chromium := shutil.which("chromium", path=OUTER_PATH)):
         pytest.skip("chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         env = {"HOME": str(site.box.home), "PATH": OUTER_PATH}
@@ -55,5 +55,8 @@ def page(context, site):
     page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
     page.goto(site.url)
     yield page
+    # Chromium may never answer a close that comes in the middle of a navigation.
+    with suppress(Error):
+        page.goto("about:blank")
     page.close()
     assert problems == []
