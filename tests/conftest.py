@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "real" in item.fixturenames:
             item.add_marker(pytest.mark.real_agents)
+    # The slowest files start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("web", "maintenance", "ingest", "crew"))
 
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)

@@ -103,6 +103,7 @@ def _list_copies(db: Store, subject: Subject, copies: Copies, forks: list[str], 
         "These folders inside it are projects of their own, and are kept:": inside,
         "The agent's own files are still on disk:": copies.files,
         "These files of the agent's have lines from it among other sessions':": copies.shared_files,
+        "A rescue kept these damaged stores, which hold it too. Delete them:": copies.damaged_stores,
     }.items():
         if names:
             print(heading, *(f"  {printable(name)}" for name in names), sep="\n")

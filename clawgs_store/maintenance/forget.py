@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from glob import escape, glob
 from typing import NamedTuple
 
 from clawgs_store.archive import cursors, forgotten, session_files
@@ -55,6 +56,7 @@ class Copies(NamedTuple):
 
     files: list[str]
     shared_files: list[str]
+    damaged_stores: list[str]
 
 
 def session_named(db: Store, prefix: str) -> Subject:
@@ -135,7 +137,9 @@ def erase(db: Store, subject: Subject) -> Copies:
         if session["session_id"] in subject.session_ids:
             hook_state.remove(session)
     in_databases = [file for file in files if file["format"] == "database"]
-    return Copies(_on_disk([file for file in files if file["format"] != "database"]), _on_disk(shared + in_databases))
+    own = [file for file in files if file["format"] != "database"]
+    damaged = sorted(glob(f"{escape(os.path.realpath(db.path))}.damaged-*"))
+    return Copies(_on_disk(own), _on_disk(shared + in_databases), damaged)
 
 
 def _remove_some(writer: Writer, files: list[sqlite3.Row]) -> None:

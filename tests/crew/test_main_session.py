@@ -9,6 +9,8 @@ import pytest
 from clawgs_store.crew import windows
 from sandbox import CLAWGS, eventually
 
+pytestmark = pytest.mark.real_agents
+
 
 class Main:
     """`clawgs crew main` in a tmux window."""

@@ -5,8 +5,12 @@ import os
 import shlex
 import socket
 
+import pytest
+
 from clawgs_store.crew import control, windows
 from sandbox import CLAWGS, eventually
+
+pytestmark = pytest.mark.real_agents
 
 
 def call(tool, **arguments):

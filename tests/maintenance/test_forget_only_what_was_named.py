@@ -69,3 +69,12 @@ def test_a_forgotten_transcripts_path_can_hold_another_session(here, box):
     here.run("forget", first.id, "-y")
     here.run("import", write(box.root / "run.jsonl", Claude(2).user("Public").records))
     assert here.column("SELECT text FROM events") == ["Public"]
+
+
+def test_a_damaged_store_that_a_rescue_kept_is_named(here):
+    here.holds(Claude().user("Hi"))
+    with open(here.db, "r+b") as file:
+        file.write(bytes(100))
+    here.run("rebuild")
+    [kept] = here.db.parent.glob("*.damaged-*")
+    assert str(kept) in here.run("forget", Claude().id, "-y").stdout
