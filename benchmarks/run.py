@@ -87,8 +87,9 @@ def everyday(ours, deja):
 
 
 def forgetting(ours):
-    """Time a `forget`, and the longest that another writer waits meanwhile."""
-    [(session,)] = ours.sql("SELECT session_id FROM sessions WHERE kind = 'main' ORDER BY session_id LIMIT 1")
+    """Time a `forget` of a session of median length, and the longest that another writer waits meanwhile."""
+    by_length = ours.sql("SELECT session_id FROM sessions WHERE kind = 'main' ORDER BY prompt_count, session_id")
+    (session,) = by_length[len(by_length) // 2]
     started, waits, process = time.perf_counter(), [], ours.start("forget", session, "--yes")
     with closing(connect(ours.db, "mode=rw")) as db:
         while process.poll() is None:

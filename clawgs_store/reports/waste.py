@@ -76,6 +76,8 @@ WHERE e.input_tokens + e.cache_write_tokens > max(e.cache_read_tokens, 10000) AN
     AND +e.entry_id IS NOT NULL AND last.cache_read_tokens + last.cache_write_tokens > 0
     AND e.context >= 0.9 * last.context AND tokens > max(last.context / 2, 10000)""",
     # The model may have been shown less than was stored, so the growth of the context caps the estimate.
+    # Each output looks only as far as the next one, and windows carry the rest back, or a long session would take time
+    # with the square of its length.
     "huge_output": f"""
 WITH outputs AS MATERIALIZED (
     SELECT e.id, e.transcript_id, e.timestamp, e.call, next.id AS response, next.entry_id AS first_read,
@@ -83,20 +85,28 @@ WITH outputs AS MATERIALIZED (
             SELECT context FROM responses WHERE entry_id < e.id AND entry_id > {_FIRST_ID}
             ORDER BY entry_id DESC LIMIT 1
         )) AS tokens,
-        coalesce((
-            SELECT id FROM entries WHERE id > e.id AND id <= {_LAST_ID} AND subtype = 'compaction'
-                AND (event_type IN ('user_message', 'command') OR subtype IN ('brief', 'compaction')) AND NOT duplicate
-        ), {_LAST_ID}) AS dropped
+        coalesce(lead(e.id) OVER (PARTITION BY e.transcript_id ORDER BY e.id), {_LAST_ID}) AS next_output
     FROM entries AS e CROSS JOIN responses AS next ON next.id = ({_NEXT_RESPONSE})
     WHERE e.text_length >= 20000 AND e.event_type = 'tool_result' AND {_IS_CHOSEN}
         AND NOT EXISTS (SELECT 1 FROM external_outputs WHERE entry_id = e.id)
+), until_dropped AS MATERIALIZED (
+    SELECT *, coalesce(min((
+        SELECT id FROM entries WHERE id > e.id AND id <= e.next_output AND subtype = 'compaction'
+            AND (event_type IN ('user_message', 'command') OR subtype IN ('brief', 'compaction')) AND NOT duplicate
+    )) OVER (PARTITION BY transcript_id ORDER BY id DESC), {_LAST_ID}) AS dropped
+    FROM outputs AS e
+), stretches AS MATERIALIZED (
+    SELECT *, min(dropped, coalesce(lead(first_read) OVER (PARTITION BY dropped ORDER BY id) + 1, dropped)) AS until
+    FROM until_dropped
+), reread AS MATERIALIZED (
+    SELECT *, sum((SELECT count(*) FROM responses WHERE entry_id > e.first_read AND entry_id < e.until))
+        OVER (PARTITION BY dropped ORDER BY id DESC) AS later_reads
+    FROM stretches AS e
 )
 SELECT e.transcript_id, e.id, e.timestamp, r.model, e.tokens,
-    e.tokens * ({_UNCACHED_RATE} + r.cache_read_rate * (
-        SELECT count(*) FROM responses WHERE entry_id > e.first_read AND entry_id < e.dropped
-    )) / 1e6,
+    e.tokens * ({_UNCACHED_RATE} + r.cache_read_rate * e.later_reads) / 1e6,
     (SELECT substr(coalesce(command, tool_name || coalesce(' ' || file_path, '')), 1, 200) FROM calls WHERE id = e.call)
-FROM outputs AS e CROSS JOIN response_rates AS r ON r.id = e.response
+FROM reread AS e CROSS JOIN response_rates AS r ON r.id = e.response
 WHERE e.tokens >= 5000""",
     "repeated_failure": f"""
 WITH failures AS MATERIALIZED (
