@@ -3,6 +3,8 @@
 import re
 import runpy
 import shlex
+import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -34,7 +36,10 @@ def examples():
 
 
 def test_the_command_reference_is_current():
-    assert REFERENCE["PAGE"].read_text() == REFERENCE["page"](), "run docs/make_commands.py"
+    # In a new process, since click remembers the help option of a command that another test ran without its group.
+    code = "import runpy, sys; print(end=runpy.run_path(sys.argv[1])['page']())"
+    page = subprocess.check_output([sys.executable, "-c", code, TOP / "docs/make_commands.py"], encoding="utf-8")
+    assert REFERENCE["PAGE"].read_text() == page, "run docs/make_commands.py"
 
 
 def test_every_command_has_help_and_an_example():

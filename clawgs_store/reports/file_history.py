@@ -13,6 +13,7 @@ from clawgs_store.reports.authorship import edits, steps
 from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.authorship.steps import Step
 from clawgs_store.reports.blame import Blame, blame, blame_text
+from clawgs_store.utils.event_ids import ID_BITS
 
 
 class FileHistory(NamedTuple):
@@ -55,7 +56,7 @@ def _was_edited_here(db: sqlite3.Connection, path: str) -> bool:
     The same path on another machine is another file, and so is wherever a link that was put there leads.
     """
     folders = db.execute(
-        f"""SELECT DISTINCT s.worktree FROM call_edits CROSS JOIN transcripts AS t ON t.id = call >> 28
+        f"""SELECT DISTINCT s.worktree FROM call_edits CROSS JOIN transcripts AS t ON t.id = call >> {ID_BITS}
         CROSS JOIN files ON files.id = t.file_id CROSS JOIN roots ON roots.id = files.root_id
         CROSS JOIN sessions AS s ON s.session_id = t.session_id
         WHERE {edits.FILE_NAME} IN (SELECT value FROM json_each(?)) AND file_path = ?
