@@ -111,14 +111,16 @@ class Duplicates:
             first_response = min(first_response, first_id + rows.responses[0].id, *begun)
         self.first_new[transcript_id] = first_entry, first_response
 
-    def release(self, transcript_id: int) -> None:
-        """Note that a transcript's rows are about to go or to change, so that their duplicates may come to count."""
-        self._free_entries(*id_range(transcript_id))
+    def release(self, transcript_id: int, start: int = 0) -> None:
+        """Note that a transcript's rows from `start` on are about to go or to change, so their duplicates may count."""
+        first_id, last_id = id_range(transcript_id)
+        self._free_entries(start or first_id, last_id)
         self.freed_responses.update(
             self._ids(
                 """SELECT copy.id FROM responses AS own CROSS JOIN responses AS copy
                 ON copy.key = own.key AND copy.duplicate = 1 WHERE own.id BETWEEN ? AND ? AND NOT own.duplicate""",
-                *id_range(transcript_id),
+                start or first_id,
+                last_id,
             )
         )
 

@@ -5,6 +5,7 @@ A transcript's entries up to `indexed_until` have been through the indexes. Trig
 
 import json
 import sqlite3
+import time
 from collections.abc import Collection, Iterable
 
 from clawgs_store.db.connection import Store
@@ -67,16 +68,18 @@ def remove_turns(db: sqlite3.Connection, transcript_id: int) -> None:
     db.execute("DELETE FROM turns WHERE id BETWEEN ? AND ?", id_range(transcript_id))
 
 
-def remove_transcript(db: sqlite3.Connection, transcript_id: int) -> None:
+def remove_transcript(db: sqlite3.Connection, transcript_id: int, start: int = 0) -> None:
+    """Take a transcript's entries out of the indexes, or only those from the id `start` on."""
     for table, view, columns in _INDEXES:
         db.execute(
             f"""INSERT INTO {table} ({table}, rowid, {columns})
             SELECT 'delete', s.id, {columns} FROM transcripts AS t
-            CROSS JOIN {view} AS s ON s.id BETWEEN t.first_id AND t.indexed_until WHERE t.id = ?""",
-            (transcript_id,),
+            CROSS JOIN {view} AS s ON s.id BETWEEN max(t.first_id, ?) AND t.indexed_until WHERE t.id = ?""",
+            (start, transcript_id),
         )
-    remove_turns(db, transcript_id)
-    db.execute("UPDATE transcripts SET indexed_until = 0 WHERE id = ?", (transcript_id,))
+    if not start:
+        remove_turns(db, transcript_id)
+        db.execute("UPDATE transcripts SET indexed_until = 0 WHERE id = ?", (transcript_id,))
 
 
 def clear(db: sqlite3.Connection) -> None:
@@ -106,12 +109,17 @@ def wipe(db: Store) -> None:
 
 
 def _merge_all(db: Store, table: str) -> None:
-    """Merge an index into one segment, which drops what was deleted from it. A negative count starts that."""
-    pages, has_more = -PAGES_MERGED, True
+    """Merge an index into one segment, which drops what was deleted from it. A negative count starts that.
+
+    Only the pages written are counted, so where most of the text has gone, fewer are asked for.
+    """
+    pages, has_more = -1, True
     while has_more:
         with db.writing():
+            began = time.monotonic()
             has_more = merge_some(db, table, pages)
-        pages = PAGES_MERGED
+            is_quick = time.monotonic() - began < 0.05
+        pages = min(2 * abs(pages), PAGES_MERGED) if is_quick else max(1, pages // 4)
 
 
 def merge_some(db: sqlite3.Connection, table: str = "events_fts", pages: int = PAGES_MERGED) -> bool:

@@ -32,6 +32,7 @@ OTHERS = {
     "rewinds": "transcript_id",
     "active_spans": "transcript_id",
 }
+ALL = ENTRIES | BY_ENTRY | SNAPSHOT | OTHERS
 COUNTS = (
     "input_tokens",
     "cache_read_tokens",
@@ -175,11 +176,14 @@ def insert(db: sqlite3.Connection, transcript_id: int, rows: Rows, is_again: boo
     _signals(db, first_id, rows.signals)
 
 
-def delete(db: sqlite3.Connection, transcript_id: int, tables: dict[str, str]) -> None:
-    """Remove a transcript's rows from these tables."""
+def delete(db: sqlite3.Connection, transcript_id: int, tables: dict[str, str], start: int = 0) -> None:
+    """Remove a transcript's rows from these tables, or only those whose ids are from `start` on."""
+    first_id, last_id = id_range(transcript_id)
     for table, column in tables.items():
-        bounds = (transcript_id, transcript_id) if column == "transcript_id" else id_range(transcript_id)
-        db.execute(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ?", bounds)
+        if column != "transcript_id":
+            db.execute(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ?", (start or first_id, last_id))
+        elif not start:
+            db.execute(f"DELETE FROM {table} WHERE transcript_id = ?", (transcript_id,))
 
 
 def delete_entries(db: sqlite3.Connection, entry_ids: list[int]) -> None:
@@ -196,6 +200,6 @@ def delete_responses(db: sqlite3.Connection, entry_ids: list[int]) -> None:
 
 def delete_orphans(db: sqlite3.Connection) -> None:
     """Remove the rows of transcripts that do not exist. Only damage or a person's own SQL leaves any."""
-    for table, column in (ENTRIES | BY_ENTRY | SNAPSHOT | OTHERS).items():
+    for table, column in ALL.items():
         owner = column if column == "transcript_id" else f"{column} >> {ID_BITS}"
         db.execute(f"DELETE FROM {table} WHERE {owner} NOT IN (SELECT id FROM transcripts)")

@@ -236,8 +236,15 @@ class Writer:
     def remove_transcript(self, transcript: sqlite3.Row) -> None:
         self._release(transcript)
         index.remove_transcript(self.db, transcript["id"])
-        tables.delete(self.db, transcript["id"], tables.ENTRIES | tables.BY_ENTRY | tables.SNAPSHOT | tables.OTHERS)
+        tables.delete(self.db, transcript["id"], tables.ALL)
         self.db.execute("DELETE FROM transcripts WHERE id = ?", (transcript["id"],))
+
+    def remove_rows_from(self, transcript: sqlite3.Row, start: int) -> None:
+        """Remove the end of a transcript that is too long for one transaction. `remove_transcript` must follow."""
+        self.duplicates.release(transcript["id"], start)
+        self._note_twins(start, transcript["last_id"])
+        index.remove_transcript(self.db, transcript["id"], start)
+        tables.delete(self.db, transcript["id"], tables.ALL, start)
 
     def remove_file(self, file_id: int) -> None:
         self.clear_rows(file_id)

@@ -6,11 +6,11 @@ import sqlite3
 from glob import escape, glob
 from typing import NamedTuple
 
-from clawgs_store.archive import cursors, forgotten, session_files
+from clawgs_store.archive import chunks, cursors, forgotten, session_files
 from clawgs_store.db.connection import Store
 from clawgs_store.db.scrub import scrub
 from clawgs_store.errors import ClawgsError, StoreError
-from clawgs_store.ingest import index, sessions
+from clawgs_store.ingest import index, sessions, transcripts
 from clawgs_store.ingest.catch_up import derive_outdated
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE
 from clawgs_store.ingest.writer import Writer, writing
@@ -43,6 +43,11 @@ _EXTERNAL_OUTPUTS = f"""
 SELECT file_name FROM external_outputs CROSS JOIN entries ON entries.id = entry_id
 CROSS JOIN transcripts AS t ON t.id = entries.transcript_id
 GROUP BY 1 HAVING min(t.session_id IN {_WANTED})
+"""
+# Where each part of a transcript but the first starts, from the last. A row is as much work as 200 characters.
+_PARTS = """
+SELECT min(id) FROM (SELECT id, sum(text_length + 200) OVER (ORDER BY id) AS work FROM entries WHERE id BETWEEN ? AND ?)
+WHERE work >= ?3 GROUP BY work / ?3 ORDER BY 1 DESC
 """
 
 
@@ -123,6 +128,9 @@ def erase(db: Store, subject: Subject) -> Copies:
     # From here on nothing of them comes in. Side files go first, since they are found through their transcripts.
     files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
     shared, pending = shared_files.blank_forgotten_lines(db), list(files)
+    for file in files:
+        if file["size"] > TRANSACTION_SIZE:
+            _shorten(db, file)
     while True:
         with writing(db) as writer:
             _remove_some(writer, pending)
@@ -140,6 +148,18 @@ def erase(db: Store, subject: Subject) -> Copies:
     own = [file for file in files if file["format"] != "database"]
     damaged = sorted(glob(f"{escape(os.path.realpath(db.path))}.damaged-*"))
     return Copies(_on_disk(own), _on_disk(shared + in_databases), damaged)
+
+
+def _shorten(db: Store, file: sqlite3.Row) -> None:
+    """Remove most of a large file from its end, a part to a transaction."""
+    for transcript in transcripts.of_file(db, file["id"]):
+        parts = db.execute(_PARTS, (transcript["first_id"], transcript["last_id"], TRANSACTION_SIZE // 8)).fetchall()
+        for (start,) in parts:
+            with writing(db) as writer:
+                writer.remove_rows_from(transcript, start)
+    for start in reversed(range(TRANSACTION_SIZE, file["size"], TRANSACTION_SIZE)):
+        with db.writing():
+            chunks.replace(db, file["id"], start, b"")
 
 
 def _remove_some(writer: Writer, files: list[sqlite3.Row]) -> None:

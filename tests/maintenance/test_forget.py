@@ -3,6 +3,7 @@ import random
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 import zstandard
@@ -326,3 +327,19 @@ def test_a_forget_that_is_cut_short_is_finished_by_the_next(here, monkeypatch):
     assert here.column("SELECT count(*) FROM sessions") == [4]
     here.run("forget", Claude(5).id, "-y")
     assert (traces(here, SECRET, CLIENT), here.column("SELECT text FROM events")) == ([], ["Kept"])
+
+
+def test_a_long_session_goes_in_short_transactions_and_its_fork_takes_over(here, machine, monkeypatch):
+    session = Claude().user("Start")
+    for number in range(300):
+        session.user(f"Step {number}").run(f"make {number}", "word " * 200).say("Done")
+    fork = session.fork(2, marked=False).user("Its own")
+    here.holds(session.user(SECRET), fork)
+    monkeypatch.setattr(forget, "TRANSACTION_SIZE", 200_000)
+    with closing(open_store(str(here.db))) as db:
+        changes = [0]
+        db.set_trace_callback(lambda sql: changes.append(db.total_changes) if sql == "COMMIT" else None)
+        forget.erase(db, forget.session_named(db, session.id))
+        forget.wipe(db)
+    assert max(after - before for before, after in pairwise(changes)) < changes[-1] / 5
+    assert (traces(here, SECRET), here.rows()) == ([], machine().holds(fork).rows())
