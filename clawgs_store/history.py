@@ -1,7 +1,7 @@
 """The one way into the store, for the terminal, the pages and notebooks: plain values in, results and notes out.
 
 A method here only builds its filters, calls a report and adds the notes. The work belongs in `reports/` or `search/`.
-What is slow to load, such as search and masking, is imported where it is used, so that `sessions` does not wait.
+Reports load on first use, and search and masking are imported where they are used, so that `sessions` does not wait.
 """
 
 from __future__ import annotations
@@ -13,26 +13,25 @@ from datetime import date, tzinfo
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
 
+from clawgs_store import reports
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store, open_read_only
 from clawgs_store.errors import BadValue
 from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
-from clawgs_store.live.on_demand import refresh_on_first_read
-from clawgs_store.reports import activity, limits, listing, notes, session_ids, usage, user_sql, waste
-from clawgs_store.reports.conversation import Conversation, Event, View, session_of
-from clawgs_store.reports.functions import source_record
+from clawgs_store.reports import listing, notes, session_ids
 from clawgs_store.reports.listing import EVENT_TYPES, Filters
-from clawgs_store.search import functions as search_functions
 from clawgs_store.utils.text import require_among
 from clawgs_store.utils.times import parse_when, zone_named
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
+    from clawgs_store.reports import activity, database, limits, usage, user_sql, waste
     from clawgs_store.reports.blame import Blame
     from clawgs_store.reports.brief import Brief
     from clawgs_store.reports.canned import CannedQuery
+    from clawgs_store.reports.conversation import Conversation, Event, View
     from clawgs_store.reports.file_history import FileHistory
     from clawgs_store.reports.recover import Recovered
     from clawgs_store.reports.standup import Report
@@ -186,23 +185,22 @@ class History:
 
     def conversation(self, session: str, *, view: View = "all", copies: bool = False) -> Conversation:
         """Open a session for reading. The `view` 'turns' has only the prompts and the final answers."""
-        view = require_among("view", view, get_args(View))
-        return Conversation(self.db, session_ids.resolve(self.db, session), view, copies)
+        view = require_among("view", view, get_args(reports.conversation.View))
+        return reports.conversation.Conversation(self.db, session_ids.resolve(self.db, session), view, copies)
 
     def brief(self, session: str, *, tokens: int | None = None) -> Brief:
         """Sum up a session for whoever takes it over. Its `as_markdown()` is under 2,000 tokens, or `tokens`."""
-        from clawgs_store.reports.brief import read_brief
-
         with self.db.reading():
-            return read_brief(self.db, self.conversation(session).session, tokens)
+            return reports.brief.read_brief(self.db, self.conversation(session).session, tokens)
 
     def event(self, event_id: int) -> Event:
         """Get one event, or raise `UnknownEvent` if it is gone."""
-        return Conversation(self.db, session_of(self.db, event_id)).by_id([event_id])[0]
+        session_id = reports.conversation.session_of(self.db, event_id)
+        return reports.conversation.Conversation(self.db, session_id).by_id([event_id])[0]
 
     def source(self, event_id: int) -> str:
         """Get the JSON record that an event came from, as the agent wrote it."""
-        record = source_record(self.db, self.event(event_id)["id"]) or ""
+        record = reports.functions.source_record(self.db, self.event(event_id)["id"]) or ""
         # Passed through the connection, which masks it if it masks at all.
         return str(self.db.execute("SELECT ?", (record,)).fetchone()[0])
 
@@ -214,35 +212,27 @@ class History:
 
     def blame(self, file: AnyPath, start: int | None = None, end: int | None = None) -> Blame:
         """Find the session, edit, prompt and reason behind each run of a file's lines, from `start` to `end`."""
-        from clawgs_store.reports.blame import blame
-
-        return self._compared_with_files(lambda db: blame(db, os.fspath(file), start, end))
+        return self._compared_with_files(lambda db: reports.blame.blame(db, os.fspath(file), start, end))
 
     def why(self, target: str | int, folder: AnyPath = ".") -> Why:
         """List the sessions behind a revision or a pull request of the repository in `folder`, the likeliest first."""
-        from clawgs_store.reports.why import why
-
-        return self._compared_with_files(lambda db: why(db, str(target), os.fspath(folder)))
+        return self._compared_with_files(lambda db: reports.why.why(db, str(target), os.fspath(folder)))
 
     def recover(self, file: AnyPath, at: str | date | int | None = None) -> Recovered:
         """Rebuild a file as an agent last wrote or read it, or as it was `at` a time or an event. Mind its `doubts`."""
-        from clawgs_store.reports.recover import recover
-
         with self.db.reading():
-            return recover(self.db, os.fspath(file), None if at is None else str(at))
+            return reports.recover.recover(self.db, os.fspath(file), None if at is None else str(at))
 
     def versions(self, file: AnyPath) -> list[dict[str, Any]]:
         """List the reads and changes of a file in order, each with the number of `lines` that `recover` has of it."""
-        from clawgs_store.reports.recover import versions
-
         with self.db.reading():
-            return versions(self.db, os.fspath(file))
+            return reports.recover.versions(self.db, os.fspath(file))
 
     def file(self, path: AnyPath, *, limit: int | None = None, offset: int = 0) -> FileHistory:
         """Get the blamed lines and the edits of the file at a whole path, if a stored session changed it."""
-        from clawgs_store.reports.file_history import file_history
-
-        return self._compared_with_files(lambda db: file_history(db, os.fspath(path), _limit(limit), offset))
+        return self._compared_with_files(
+            lambda db: reports.file_history.file_history(db, os.fspath(path), _limit(limit), offset)
+        )
 
     def commit(self, sha: str) -> dict[str, Any] | None:
         """Get the row of `commits` for a hash, if a stored session made it."""
@@ -276,7 +266,7 @@ class History:
         with self.db.reading():
             zone = zone_named(timezone)
             filters = self.filters(zone, **narrowing)
-            report = usage.read_usage(self.db, filters, zone, by_day=by_day, by_hour=by_hour)
+            report = reports.usage.read_usage(self.db, filters, zone, by_day=by_day, by_hour=by_hour)
             report.notes += notes.about(self.db, filters, not report.parts)
             return report
 
@@ -284,34 +274,33 @@ class History:
         """List each period of the limits that agents recorded, with how much was used and when it was hit."""
         with self.db.reading():
             filters = self.filters(zone_named(timezone), **narrowing)
-            rows = limits.read_limits(self.db, filters)
-            return limits.Limits(rows, ([] if rows else [limits.NONE_FOUND]) + notes.about(self.db, filters, not rows))
+            rows = reports.limits.read_limits(self.db, filters)
+            why_empty = [] if rows else [reports.limits.NONE_FOUND]
+            return reports.limits.Limits(rows, why_empty + notes.about(self.db, filters, not rows))
 
     def waste(self, *, timezone: str | None = None, **narrowing: Unpack[Narrowing]) -> waste.Waste:
         """Find what lost caches, huge tool outputs and repeated failures cost, turn by turn."""
         with self.db.reading():
             filters = self.filters(zone_named(timezone), **narrowing)
-            found = waste.read_waste(self.db, filters)
+            found = reports.waste.read_waste(self.db, filters)
             found.notes += notes.about(self.db, filters, not found.spent["responses"])
             return found
 
     def report(self, *, limit: int | None = None, **narrowing: Unpack[Narrowing]) -> Report:
         """Say what was asked and what came of it, by repository. Only the `limit` longest items are given in full."""
-        from clawgs_store.reports.standup import read_report
-
         with self.db.reading():
             filters = self.filters(**narrowing)
-            report = read_report(self.db, filters, _limit(limit))
+            report = reports.standup.read_report(self.db, filters, _limit(limit))
             return report._replace(notes=notes.about(self.db, filters, not report.repositories))
 
     def timeline(self, *, limit: int | None = None, **narrowing: Unpack[Narrowing]) -> activity.Timeline:
         """List the sessions that were active, or the `limit` longest, each with its spans of work."""
         with self.db.reading():
-            return activity.timeline(self.db, self.filters(**narrowing), _limit(limit))
+            return reports.activity.timeline(self.db, self.filters(**narrowing), _limit(limit))
 
     def active_days(self, **narrowing: Unpack[Narrowing]) -> dict[date, int]:
         """Map each day with work to its active seconds."""
-        return activity.seconds_by_day(self.db, self.filters(**narrowing))
+        return reports.activity.seconds_by_day(self.db, self.filters(**narrowing))
 
     def active_day(
         self, *, before: date | None = None, after: date | None = None, **narrowing: Unpack[Narrowing]
@@ -319,8 +308,9 @@ class History:
         """Find the first day with work `after` a day, or else the last one, which may have to be `before` a day."""
         filters = self.filters(**narrowing)
         if after:
-            return activity.first_active_day(self.db, filters._replace(since=parse_when(str(after), end=True)))
-        return activity.last_active_day(self.db, filters._replace(until=parse_when(str(before)) if before else None))
+            return reports.activity.first_active_day(self.db, filters._replace(since=parse_when(str(after), end=True)))
+        until = parse_when(str(before)) if before else None
+        return reports.activity.last_active_day(self.db, filters._replace(until=until))
 
     def live(self) -> list[dict[str, Any]]:
         """List the rows of `live_sessions`, as a watcher or `status` last wrote them."""
@@ -367,29 +357,23 @@ class History:
             rows = list_secrets(self.db, filters)
             return Stream(iter(rows), notes.about(self.db, filters, not rows))
 
-    def database(self) -> Database:
+    def database(self) -> database.StoreDatabase:
         """Open the store again as a read-only sqlite-utils `Database`, with our SQL functions."""
-        from clawgs_store.reports.database import StoreDatabase
-
-        return StoreDatabase(self._for_queries(), execute_plugins=False)
+        return reports.database.StoreDatabase(self._for_queries(), execute_plugins=False)
 
     def query(
         self, sql: str, params: Mapping[str, object] | None = None, *, seconds: float | None = None
     ) -> user_sql.Answer:
         """Run one read-only SQL statement, or the canned query of this name."""
         if sql.isidentifier() and not sql.isupper():
-            from clawgs_store.reports import canned
-
-            query = canned.named(sql)
+            query = reports.canned.named(sql)
             sql, params = query.sql, query.values(params or {})
-        return user_sql.run(self._for_queries(), sql, params or {}, seconds)
+        return reports.user_sql.run(self._for_queries(), sql, params or {}, seconds)
 
     @staticmethod
     def canned_queries() -> list[CannedQuery]:
         """List the queries that `query` runs by name."""
-        from clawgs_store.reports import canned
-
-        return list(canned.canned_queries().values())
+        return list(reports.canned.canned_queries().values())
 
     def _compared_with_files(self, report: Callable[[Store], Row]) -> Row:
         """Run a report that reads files or git too. Masked edits would not match those, so its result is masked."""
@@ -402,7 +386,10 @@ class History:
             return masked_result(plain._compared_with_files(report))
 
     def _for_queries(self) -> Store:
-        db = user_sql.open_for_queries(self.db.path)
+        from clawgs_store.live.on_demand import refresh_on_first_read
+        from clawgs_store.search import functions as search_functions
+
+        db = reports.user_sql.open_for_queries(self.db.path)
         authorizer = None
         if self.is_masked:
             from clawgs_store.export.masked_reads import hide_stored_text, mask_reads

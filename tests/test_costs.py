@@ -14,7 +14,16 @@ from clawgs_store.sources import lines
 from rows import instructions
 from transcripts import Claude, append
 
-NEVER_FOR_A_QUICK_COMMAND = {"datasette", "genai_prices", "httpx", "psutil", "sqlite_utils", "watchdog", "zstandard"}
+NEVER_FOR_A_QUICK_COMMAND = {
+    "datasette",
+    "genai_prices",
+    "httpx",
+    "logging",
+    "psutil",
+    "sqlite_utils",
+    "watchdog",
+    "zstandard",
+}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from click.exceptions import NoSuchCommand
 from clawgs_store import __version__
 from clawgs_store.cli.options import db_option
 from clawgs_store.cli.running import INTERRUPTED, closed_pipe_allowed, fail
-from clawgs_store.utils.log import log_to_stderr
 
 # `--help` is made from these two tables alone, so that it loads no command.
 MAIN_COMMANDS = {
@@ -88,7 +87,6 @@ def clawgs(db_path: str | None) -> None:
 
 def dispatch() -> int | None:
     """Run the command that the arguments name, and return its exit code."""
-    log_to_stderr()
     try:
         status: int | None = clawgs.main(prog_name="clawgs", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -7,8 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import termcolor
-
 from clawgs_store.utils.text import printable, single_line
 
 NARROWEST_COLUMN = 8
@@ -31,6 +29,8 @@ def note(*messages: str) -> None:
 
 def styled(text: str, **style: Any) -> str:
     """Give printable text an `fg` colour or effects such as `bold`, if a person is looking and allows colour."""
+    import termcolor  # Not every command needs it.
+
     effects = [effect for name, effect in EFFECTS.items() if style.get(name)]
     return termcolor.colored(text, style.get("fg"), attrs=effects)
 

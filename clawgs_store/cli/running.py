@@ -1,5 +1,6 @@
 """Running a command, and turning each way it can fail into a short message and an exit code."""
 
+import atexit
 import gc
 import os
 import sqlite3
@@ -36,9 +37,12 @@ def run(command: Callable[[], int | None]) -> None:
     except KeyboardInterrupt:
         print(file=sys.stderr)
         status = INTERRUPTED
-    # The collection that Python makes as it exits would add a tenth to a quick command.
-    gc.freeze()
-    sys.exit(status)
+    if status or len(sys._current_frames()) > 1:
+        gc.freeze()  # Or Python would look through every object for cycles as it exits.
+        sys.exit(status)
+    # All is written and no thread is left. Python would now free each object, which adds a tenth to a quick command.
+    atexit._run_exitfuncs()
+    os._exit(0)
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from contextlib import suppress
 
 import click
 
+from clawgs_store import reports
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import print_json, styled, table_lines, terminal_width, warn
 from clawgs_store.db.connection import Store
 from clawgs_store.db.location import store_path
 from clawgs_store.live import display
 from clawgs_store.live.on_demand import watched_rows
-from clawgs_store.reports.session_ids import short_id
 from clawgs_store.utils.text import counted
 
 STYLES: dict[str, dict[str, object]] = {
@@ -84,7 +84,7 @@ def command(watch: bool, line: bool, as_json: bool, db_path: str | None) -> None
 def _table(db: Store, rows: list[display.Row]) -> list[str]:
     if not rows:
         return ["No agent is running."]
-    cells = [display.cells(row, short_id(db, row["session_id"])) for row in rows]
+    cells = [display.cells(row, reports.session_ids.short_id(db, row["session_id"])) for row in rows]
     left_out = LEAST_NEEDED if (terminal_width() or NARROW) < NARROW else ()
     columns = enumerate(zip(display.HEADERS, *cells, strict=True))
     used = [index for index, (name, *values) in columns if any(values) and name not in left_out]

@@ -11,7 +11,6 @@ from clawgs_store.db.connection import Store, open_to_change
 from clawgs_store.db.location import store_path
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import is_own_store, open_current, open_followed
-from clawgs_store.reports import notes
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import watchers
 from clawgs_store.utils.text import megabytes
@@ -78,7 +77,3 @@ def _note_no_watcher(path: str) -> None:
             "Agents delete old transcripts, and the store catches up only when you run a command. "
             "To lose nothing, run `clawgs setup`, or keep `clawgs watch` running."
         )
-
-
-def note_left_out_history(db: Store) -> None:
-    note(*notes.left_out(db))

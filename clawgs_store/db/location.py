@@ -20,7 +20,7 @@ def default_path() -> str:
 
 
 def is_same_path(one: str, other: str) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+    return one == other or os.path.realpath(one) == os.path.realpath(other)
 
 
 def require_if_named(db_path: StorePath) -> None:

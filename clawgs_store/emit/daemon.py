@@ -1,7 +1,6 @@
 """Answers requests: it reads the sessions' transcripts, chooses the model and runs the engine."""
 
 import codecs
-import logging
 import os
 import signal
 import sys
@@ -22,7 +21,7 @@ MAX_LINE_BYTES = 16 * 2**20
 
 
 class Daemon:
-    """The state of `emit` or `tmux-emit`. As a context manager, it logs to stderr and tidies up on a signal."""
+    """The state of `emit` or `tmux-emit`. As a context manager, it tidies up on a signal."""
 
     def __init__(self, db_path: str | None, models: Models) -> None:
         self._db_path, self._models = db_path, models
@@ -30,7 +29,6 @@ class Daemon:
         self._claims: Claims | None = None
 
     def __enter__(self) -> Self:
-        logging.basicConfig(format="warning: %(message)s")
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: sys.exit(0))

@@ -4,7 +4,6 @@ The store is used from a thread of its own, so that neither a huge new transcrip
 """
 
 import json
-import logging
 import os
 import sqlite3
 import time
@@ -18,7 +17,7 @@ from clawgs_store.emit.narration import SNAPSHOT_OPTIONS
 from clawgs_store.errors import StoreError
 from clawgs_store.extract.snapshots import Snapshots
 from clawgs_store.extract.types import Snapshot, Source
-from clawgs_store.utils.text import printable
+from clawgs_store.utils.log import get_logger
 
 # How long after its start a sync stops waiting for reads. They go on, and a later sync gets them.
 # The short wait leaves time to reply within a second. The long one is for a transcript with no earlier snapshot to
@@ -38,7 +37,7 @@ Version = tuple[int, int, int]
 @lru_cache(maxsize=256)
 def warn_once(message: str) -> None:
     """Log a warning unless it was logged lately. A daemon's stderr may be a file that nobody trims."""
-    logging.getLogger(__name__).warning(printable(message))
+    get_logger(__name__).warning(message)
 
 
 def version_of(path: str) -> Version | None:

@@ -7,7 +7,6 @@ looks at every file again afterwards, and meets any failure itself.
 """
 
 import gc
-import logging
 import os
 import pickle
 import subprocess
@@ -20,12 +19,13 @@ from contextlib import suppress
 from clawgs_store.db.connection import open_for_bulk
 from clawgs_store.errors import StoreError
 from clawgs_store.sources.files import Job
+from clawgs_store.utils.log import get_logger
 
 # Writing takes about half of a worker's time and only one can write, so more would only wait.
 MAX_WORKERS = 3
 PROGRESS_SECONDS = 0.1
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 
 def run_workers(db_path: str, jobs: list[Job], on_tick: Callable[[], None]) -> None:

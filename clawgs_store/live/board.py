@@ -100,8 +100,11 @@ class Board:
         in_use = [agent for agent in self._roots if self.db.execute(HAS_TRANSCRIPT, (agent,)).fetchone()]
         rows = [self._row(one) for one in self._finder.find(self._roots, in_use, Panes()) if one.session_id]
         changed = rows != self._written
-        if changed or owners != self._finder.owners or self._looked_at - self._written_at >= HEARTBEAT_SECONDS:
+        is_due = changed or self._looked_at - self._written_at >= HEARTBEAT_SECONDS
+        stays_empty = not rows and not self.db.execute("SELECT 1 FROM running_agents").fetchone()
+        if (is_due and not stays_empty) or owners != self._finder.owners:
             self._write(rows)
+        self._written = rows
         return changed
 
     def _write(self, rows: list[Row]) -> None:
@@ -111,7 +114,7 @@ class Board:
             self.db.executemany(INSERT_ROW, [row | {"checked_at": times.now()} for row in rows])
             self.db.execute("DELETE FROM session_owners")
             self.db.executemany("INSERT INTO session_owners VALUES (?, ?, ?)", owners)
-        self._written, self._written_at = rows, time.monotonic()
+        self._written_at = time.monotonic()
 
     def _row(self, one: Running) -> Row:
         transcript_id, phase, since, task = self.db.execute(PHASE, (one.session_id,)).fetchone() or (None,) * 4

@@ -1,7 +1,6 @@
 """The tools. Each docstring is what the model is told of one, and is paid for in every session, so it is short."""
 
 import json
-import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,7 @@ from clawgs_store.mcp import answers, reading
 from clawgs_store.mcp.answers import TOKENS, line, listed
 from clawgs_store.mcp.scope import CURRENT, Scope
 from clawgs_store.system.git import Repository
+from clawgs_store.utils.log import get_logger
 from clawgs_store.utils.times import local_time
 
 MOST_LISTED = 50
@@ -22,7 +22,7 @@ SQL_SECONDS = 10
 # The search index holds pieces of the unmasked text, and a piece of a credential cannot be recognized.
 _INDEX_INSIDES = re.compile(r"_fts_\w|names_fts|\b(?:snippet|highlight)\W*\(", re.IGNORECASE)
 READ_ON = "`read` takes a session's id or an [event]."
-warn = logging.getLogger(__name__).warning
+warn = get_logger(__name__).warning
 
 
 class Tools:

@@ -1,4 +1,4 @@
-"""Sending the package's log to stderr. Only commands call this: a program that imports us sets up its own."""
+"""The package's log. `logging` is slow to load, so only the modules that write to the log import this one."""
 
 import logging
 import os
@@ -11,10 +11,16 @@ class _Formatter(logging.Formatter):
         return f"{record.levelname.lower()}: {printable(super().format(record))}"
 
 
-def log_to_stderr() -> None:
-    """Print records as `warning: ...`. `CLAWGS_LOG` names the lowest level to print, such as `debug`."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
-    logger = logging.getLogger("clawgs_store")
-    logger.handlers, logger.propagate = [handler], False
-    logger.setLevel(logging.getLevelNamesMapping().get(os.environ.get("CLAWGS_LOG", "").upper(), logging.WARNING))
+def get_logger(name: str) -> logging.Logger:
+    """Return a module's logger. It prints `warning: ...` to stderr, unless the program has set up logging of its own.
+
+    `CLAWGS_LOG` names the lowest level to print, such as `debug`.
+    """
+    package = logging.getLogger("clawgs_store")
+    if not package.hasHandlers():
+        handler = logging.StreamHandler()
+        handler.setFormatter(_Formatter())
+        package.handlers, package.propagate = [handler], False
+        level = os.environ.get("CLAWGS_LOG", "").upper()
+        package.setLevel(logging.getLevelNamesMapping().get(level, logging.WARNING))
+    return logging.getLogger(name)

@@ -17,18 +17,22 @@ UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 def printable(text: str) -> str:
     """Remove anything that a terminal would obey."""
+    # Most text needs no change, and most commands then never compile the pattern.
+    if text.replace("\n", "").isprintable():
+        return text
     return re.sub(f"{ESCAPE_SEQUENCE}|{UNPRINTABLE}", "", text)
 
 
 def printable_json(document: str) -> str:
     """Escape the controls and direction marks that JSON allows raw. Its value stays the same."""
+    if document.isprintable():
+        return document
     return re.sub(f"{UNPRINTABLE}|[\u061c\u200e\u200f]", lambda found: f"\\u{ord(found[0]):04x}", document)
 
 
 def single_line(text: str | None) -> str:
     """Make the text printable, with one space for each run of white space."""
-    text = text or ""
-    return " ".join((text if text.isprintable() else printable(text)).split())
+    return " ".join(printable(text or "").split())
 
 
 def require_among(name: str, typed: str, choices: Collection[Choice]) -> Choice:
