@@ -4,6 +4,7 @@ Where a file cannot be made again from its chunks, its original is kept too: a `
 good version of a document, compressed.
 """
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -119,14 +120,25 @@ def begins(
     """
     for held in pieces(db, file_id, start, end):
         data = stream.read(len(held))
-        if data != held and not (is_shared and len(data) == len(held) and _differ_only_in_blanks(data, held)):
+        if not matches(data, held) and not (is_shared and _differ_only_in_blanks(data, held)):
             return False
     return True
 
 
+def matches(data: bytes, held: bytes) -> bool:
+    """Tell whether these are the archived bytes, but for any JSON objects that `forget` has blanked in those."""
+    if data == held or len(data) != len(held):
+        return data == held
+    blanked = bytearray(data)
+    for blank in re.finditer(rb"(?:\{|\A) +(?:\}|\Z)", held):
+        blanked[blank.start() : blank.end()] = blank[0]
+    return blanked == held
+
+
 def _differ_only_in_blanks(one: bytes, other: bytes) -> bool:
     lines = zip(one.split(b"\n"), other.split(b"\n"), strict=False)
-    return all(a == b or (len(a) == len(b) and not (a.strip(b" ") and b.strip(b" "))) for a, b in lines)
+    alike = (a == b or (len(a) == len(b) and not (a.strip(b" ") and b.strip(b" "))) for a, b in lines)
+    return len(one) == len(other) and all(alike)
 
 
 def lines_backwards(db: sqlite3.Connection, file_id: int, size: int) -> Iterator[bytes]:

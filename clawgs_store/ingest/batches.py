@@ -7,11 +7,11 @@ from typing import BinaryIO
 from msgspec.structs import asdict, replace
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.archive import chunks, cursors, forgotten, logs
+from clawgs_store.archive import chunks, cursors, logs
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
-from clawgs_store.ingest.blanking import without_forgotten
+from clawgs_store.ingest.blanking import may_hold_forgotten, without_forgotten
 from clawgs_store.ingest.parser import MAX_RECORD, Parser
 from clawgs_store.ingest.writer import Batch
 from clawgs_store.sources.changes import Change
@@ -51,8 +51,9 @@ def batches(db: Store, change: Change, archive_only: bool = False, snapshot_only
         has_unended = 0 < cursor.size - cursor.line_start <= MAX_RECORD
         unended = chunks.read(db, change.held["id"], cursor.line_start) if change.held and has_unended else b""
         parser = Parser(file, cursor, unended, snapshot_only)
-    if not file.session_id and file.format == "lines" and not forgotten.is_empty(db):
-        stream = without_forgotten(db, file, stream, is_growing=True)
+    if may_hold_forgotten(db, file):
+        stream = without_forgotten(db, file, stream, is_growing=True, reader_state=cursor.reader_state)
+        change.original = None  # It would keep what is blanked.
 
     def finished(batch: Batch, is_last: bool) -> Batch:
         cursor.revision = cursors.new_revision()

@@ -82,8 +82,11 @@ class Writer:
             return False
         if not held and forgotten.has_file(db, file, batch.cursor.mtime_ns):
             return True
-        if "" in batch.rows and self._is_forgotten(batch.rows[""].about):
+        if "" in batch.rows and self._is_forgotten(batch.rows[""].about, file.root_id):
             self._turn_away(batch, held["id"] if held and not batch.starts_over else None)
+            return True
+        if not held and not file.session_id and forgotten.has_hints(db, batch.cwd_hints):
+            forgotten.add_file(db, file, batch.cursor.mtime_ns, is_main=False)
             return True
         if held and batch.starts_over:
             cursors.retire(db, held["id"])
@@ -103,7 +106,7 @@ class Writer:
         self.add_rows(file_id, batch)
         return True
 
-    def _is_forgotten(self, about: About) -> bool:
+    def _is_forgotten(self, about: About, root_id: int) -> bool:
         """Tell whether this is a forgotten session, its subagent, or a newly met old one of a forgotten project."""
         db = self.db
         if forgotten.is_empty(db):
@@ -114,9 +117,10 @@ class Writer:
         cwd = about.cwd or (hint[0] if hint else None)
         is_met = """SELECT 1 FROM transcripts
             WHERE session_id = ? AND cwd IS NOT NULL AND last_activity_at IS NOT NULL"""
-        if not cwd or not about.last_activity_at or db.execute(is_met, (about.session_id,)).fetchone():
+        if not about.last_activity_at or db.execute(is_met, (about.session_id,)).fetchone():
             return False
-        return forgotten.has_folder(db, [cwd, projects.place_of(cwd).repository], about.last_activity_at)
+        folders = [forgotten.agent_folder(root_id, about.folder), cwd, cwd and projects.place_of(cwd).repository]
+        return forgotten.has_folder(db, folders, about.last_activity_at)
 
     def _turn_away(self, batch: Batch, file_id: int | None) -> None:
         """Forget a file whose records show it to be of a forgotten session, with what came in before they did."""

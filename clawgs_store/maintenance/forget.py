@@ -13,6 +13,7 @@ from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest import index, sessions, transcripts
 from clawgs_store.ingest.catch_up import derive_outdated
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE
+from clawgs_store.ingest.tables import LIST, listed
 from clawgs_store.ingest.writer import Writer, writing
 from clawgs_store.live import hook_state
 from clawgs_store.maintenance import shared_files
@@ -25,7 +26,11 @@ _FORKS = f"""
 SELECT session_id FROM sessions WHERE forked_from IN {_WANTED}
 UNION
 SELECT other.session_id FROM transcripts AS other
-WHERE other.family IN (SELECT family FROM transcripts WHERE session_id IN {_WANTED}) AND EXISTS (
+WHERE other.file_id IN (
+    SELECT file_id FROM transcripts WHERE family IN (
+        SELECT family FROM transcripts WHERE file_id IN (SELECT file_id FROM transcripts WHERE session_id IN {_WANTED})
+    )
+) AND EXISTS (
     SELECT 1 FROM entries WHERE id BETWEEN other.first_id AND other.last_id AND (text_hash, uid) IN (
         SELECT text_hash, uid FROM transcripts AS own CROSS JOIN entries ON entries.id BETWEEN first_id AND last_id
         WHERE own.session_id IN {_WANTED}
@@ -33,11 +38,13 @@ WHERE other.family IN (SELECT family FROM transcripts WHERE session_id IN {_WANT
 )
 EXCEPT SELECT value FROM json_each(:ids)
 """
-# The other sessions in whose transcripts these are recorded.
+# The other sessions whose files may hold the records of these subagents.
 _HOSTS = f"""
-SELECT parent_session_id FROM transcripts
-WHERE session_id IN {_WANTED} AND named_session != '' AND parent_session_id NOT IN {_WANTED}
+SELECT parent_session_id FROM transcripts WHERE session_id IN {_WANTED} AND parent_session_id NOT IN {_WANTED}
+UNION SELECT files.session_id FROM transcripts AS t JOIN files ON files.id = file_id
+WHERE t.session_id IN {_WANTED} AND parent_session_id NOT IN {_WANTED}
 """
+_CWDS = f"SELECT cwd FROM transcripts WHERE session_id IN {_WANTED} AND cwd IS NOT NULL AND folder IS NOT NULL"
 # The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
 _EXTERNAL_OUTPUTS = f"""
 SELECT file_name FROM external_outputs CROSS JOIN entries ON entries.id = entry_id
@@ -61,18 +68,11 @@ class Copies(NamedTuple):
 
     files: list[str]
     shared_files: list[str]
-    damaged_stores: list[str]
 
 
 def session_named(db: Store, prefix: str) -> Subject:
-    """Return a session with its subagents. Refuse one whose records would stay in another session's file."""
-    session_ids = family(db, resolve_archived(db, prefix))
-    if host := db.execute(_HOSTS, {"ids": json.dumps(session_ids)}).fetchone():
-        raise ClawgsError(
-            f"{session_ids[0]} is recorded inside its parent's transcript, so it cannot be forgotten alone. "
-            f"`clawgs forget {host[0]}` erases both."
-        )
-    return Subject(session_ids, [])
+    """Return a session with its subagents."""
+    return Subject(family(db, resolve_archived(db, prefix)), [])
 
 
 def project_named(db: Store, typed: str) -> Subject:
@@ -117,16 +117,20 @@ def erase(db: Store, subject: Subject) -> Copies:
     """Remove the rows and the archived bytes, a few megabytes to a transaction. `wipe` must follow."""
     named = {"ids": json.dumps(subject.session_ids)}
     lines = shared_files.line_names(db, subject.session_ids)
-    outputs = [row[0] for row in db.execute(_EXTERNAL_OUTPUTS, named)]
+    outputs, hosts, cwds = ([row[0] for row in db.execute(sql, named)] for sql in (_EXTERNAL_OUTPUTS, _HOSTS, _CWDS))
     with db.writing():
         forgotten.add(db, "session", subject.session_ids, is_wiped=False)
         forgotten.add(db, "folder", subject.folders, is_wiped=False)
         forgotten.add(db, "line", lines)
         forgotten.add_side_files(db, outputs)
+        forgotten.add_subagents_of(db, hosts)
+        forgotten.add_directories(db, [*subject.folders, *cwds])
         # An importer may hold lines that it read before this. A new revision makes it read them again.
-        db.execute("UPDATE files SET revision = ? WHERE session_id = ''", (cursors.new_revision(),))
+        update = f"UPDATE files SET revision = ? WHERE session_id IN {LIST}"
+        db.execute(update, (cursors.new_revision(), listed(["", *hosts])))
     # From here on nothing of them comes in. Side files go first, since they are found through their transcripts.
     files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
+    shared_files.erase_paths(db, subject.folders)
     shared, pending = shared_files.blank_forgotten_lines(db), list(files)
     for file in files:
         if file["size"] > TRANSACTION_SIZE:
@@ -146,8 +150,12 @@ def erase(db: Store, subject: Subject) -> Copies:
             hook_state.remove(session)
     in_databases = [file for file in files if file["format"] == "database"]
     own = [file for file in files if file["format"] != "database"]
-    damaged = sorted(glob(f"{escape(os.path.realpath(db.path))}.damaged-*"))
-    return Copies(_on_disk(own), _on_disk(shared + in_databases), damaged)
+    return Copies(_on_disk(own), _on_disk(shared + in_databases))
+
+
+def damaged_stores(db: Store) -> list[str]:
+    """Return the files that rescues have kept. Nothing can be erased from one, so `wipe` deletes it whole."""
+    return sorted(glob(f"{escape(os.path.realpath(db.path))}.damaged-{'[0-9]' * 8}-*"))
 
 
 def _shorten(db: Store, file: sqlite3.Row) -> None:
@@ -182,6 +190,8 @@ def wipe(db: Store) -> bool:
         return False
     if left := [session_id for session_id in session_files.all_ids(db) if forgotten.digest(session_id) in pending]:
         erase(db, Subject(left, []))
+    for path in damaged_stores(db):
+        os.unlink(path)
     index.wipe(db)
     if not scrub(db):
         raise StoreError(

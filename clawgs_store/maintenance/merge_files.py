@@ -13,13 +13,13 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from clawgs_store.agents.base import SourceFile
-from clawgs_store.archive import chunks, cursors, forgotten, logs
+from clawgs_store.archive import chunks, cursors, logs
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.ingest import moves
 from clawgs_store.ingest.batches import batches, reads
-from clawgs_store.ingest.blanking import without_forgotten
+from clawgs_store.ingest.blanking import may_hold_forgotten, without_forgotten
 from clawgs_store.ingest.derive import FILE_OVERHEAD, derive_or_report
 from clawgs_store.ingest.intake import write_and_derive
 from clawgs_store.ingest.writer import Writer
@@ -159,8 +159,9 @@ class FileMerger:
 
     def _add_earlier_version(self, file: File, theirs: sqlite3.Row) -> None:
         stream, compressed, size = chunks.open_file(self.other, theirs["id"]), [], 0
-        if not file.session_id and file.format == "lines" and not forgotten.is_empty(self.db):
-            stream = without_forgotten(self.db, file, stream)
+        original = chunks.original(self.other, theirs["id"])
+        if may_hold_forgotten(self.db, file):
+            stream, original = without_forgotten(self.db, file, stream), iter(())
         for data, _ in reads(file, stream):
             compressed += chunks.compress(size, data)
             size += len(data)
@@ -168,7 +169,7 @@ class FileMerger:
         file_id = cursors.add(self.db, file, cursor, theirs["replaced_at"] or times.now())
         self.db.execute("UPDATE files SET former_session_id = ? WHERE id = ?", (theirs["holder"], file_id))
         chunks.append(self.db, file_id, compressed)
-        for piece in chunks.original(self.other, theirs["id"]):
+        for piece in original:
             chunks.add_to_original(self.db, file_id, *piece)
         self.problems += derive_or_report(self.writer, file_id)
 

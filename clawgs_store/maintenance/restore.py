@@ -224,7 +224,7 @@ def _state(on_disk: BinaryIO, ours: BinaryIO, file: sqlite3.Row) -> Literal["abs
         return "different"
     while piece := ours.read(chunks.CHUNK_SIZE):
         data = on_disk.read(len(piece))
-        if data != piece:
+        if not chunks.matches(data, piece):
             return "absent" if piece.startswith(data) else "different"
     return "present" if file["format"] in ("lines", "opaque") or not on_disk.read(1) else "different"
 

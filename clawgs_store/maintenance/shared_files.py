@@ -1,24 +1,25 @@
 """Erasing forgotten sessions from the files that they share with others, such as an agent's list of prompts."""
 
 import io
-import json
+import os
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
 
-from clawgs_store.archive import chunks, cursors
+from clawgs_store.agents import AGENTS
+from clawgs_store.archive import chunks, cursors, forgotten, logs
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
 from clawgs_store.ingest import blanking, transcripts
 from clawgs_store.ingest.derive import derive_or_report
+from clawgs_store.ingest.tables import LIST, listed
 from clawgs_store.ingest.writer import writing
 
-_WANTED = "(SELECT value FROM json_each(:ids))"
 # What the sessions said in shared files, and the lines there that name no session but repeat one of their prompts.
 _SHARED_LINES = f"""
 WITH own AS (
     SELECT e.id FROM transcripts AS t CROSS JOIN entries AS e ON e.id BETWEEN t.first_id AND t.last_id
-    WHERE t.session_id IN {_WANTED} AND e.event_type IN ('user_message', 'command')
+    WHERE t.session_id IN {LIST} AND e.event_type IN ('user_message', 'command')
 )
 SELECT t.file_id, e.position FROM entries AS e JOIN transcripts AS t ON t.id = e.transcript_id
 WHERE t.named_session != '' AND e.id IN (
@@ -30,15 +31,38 @@ WHERE t.named_session != '' AND e.id IN (
     WHERE EXISTS (SELECT 1 FROM transcripts WHERE fallback = 'prompts')
 )
 """
-_SHARED_FILES = """
+_FILES = """
 SELECT files.*, roots.store_id = (SELECT id FROM store) AS is_local, roots.path AS root
-FROM files JOIN roots ON roots.id = root_id WHERE session_id = '' AND format = 'lines'
+FROM files JOIN roots ON roots.id = root_id
 """
+_HINTS = """
+SELECT files.*, cwd_hints.name AS folder, cwd FROM cwd_hints JOIN files ON files.id = file_id WHERE session_id = ''
+"""
+
+
+def erase_paths(db: Store, folders: list[str]) -> None:
+    """Remove the files that only name a forgotten directory. `folders` are those of a forgotten project.
+
+    A list of directories that 0.4.0 kept whole becomes a log, so that `blank_forgotten_lines` can blank one of them.
+    """
+    hints = [hint for hint in db.execute(_HINTS).fetchall() if forgotten.has_hints(db, {hint["folder"]: hint["cwd"]})]
+    with writing(db) as writer:
+        of_project = [hint for hint in hints if hint["cwd"] in folders]
+        forgotten.add(db, "folder", [forgotten.agent_folder(hint["root_id"], hint["folder"]) for hint in of_project])
+        for file in {hint["id"]: hint for hint in hints}.values():
+            if file["folder"] == (os.path.dirname(file["name"]) or "."):
+                forgotten.add_file(db, cursors.file_of(file), file["mtime_ns"], is_main=False)
+                writer.remove_file(file["id"])
+            elif file["format"] == "json":
+                agent = AGENTS[file["agent"]]
+                log = logs.lines(logs.encode(agent.records(agent.load(chunks.read(db, file["id"])))))
+                chunks.replace(db, file["id"], 0, log)
+                db.execute("UPDATE files SET format = 'document', size = ? WHERE id = ?", (len(log), file["id"]))
 
 
 def line_names(db: Store, session_ids: list[str]) -> list[str]:
     """Return the names by which the sessions' lines are forgotten."""
-    places = db.execute(_SHARED_LINES, {"ids": json.dumps(session_ids)})
+    places = db.execute(_SHARED_LINES, (listed(session_ids),))
     by_file, names = defaultdict(list), []
     for file_id, position in sorted(map(tuple, places)):
         by_file[file_id].append(position)
@@ -64,22 +88,24 @@ def _readable_part(db: Store, file_id: int) -> io.BytesIO:
 
 
 def blank_forgotten_lines(db: Store) -> list[sqlite3.Row]:
-    """Blank the forgotten lines of each shared file and remove their rows. Return the versions that had any."""
+    """Blank what is forgotten in each file that stays, and remove its rows. Return the versions that had any."""
     changed = []
-    for file in db.execute(_SHARED_FILES).fetchall():
+    for file in db.execute(_FILES).fetchall():
+        if not blanking.may_hold_forgotten(db, cursors.file_of(file)):
+            continue
         # This is the slow part, so it is done before the lock is taken. Lines that come meanwhile are blank already.
         with db.reading():
             text = _readable_part(db, file["id"])
             blanked = blanking.without_forgotten(db, cursors.file_of(file), text).read()
             if blanked == text.getvalue():
                 continue
-            kept = {
-                transcript["id"]: _kept_lines(db, transcript, blanked)
-                for transcript in transcripts.of_file(db, file["id"])
-            }
+            shared = [] if file["session_id"] else transcripts.of_file(db, file["id"])
+            kept = {transcript["id"]: _kept_lines(db, transcript, blanked) for transcript in shared}
         with writing(db) as writer:
             chunks.replace(db, file["id"], 0, blanked + chunks.read(db, file["id"], len(blanked)))
-            if {True, False} in kept.values():  # A session has lost only some lines, and its rows depend on all.
+            chunks.remove_original(db, file["id"])
+            # Rows depend on all of a log, and on all the lines of a session that has lost only some.
+            if file["format"] == "document" or {True, False} in kept.values():
                 writer.clear_rows(file["id"])
                 derive_or_report(writer, file["id"])
             else:

@@ -8,6 +8,8 @@ from itertools import pairwise
 import pytest
 import zstandard
 
+from clawgs_store.agents.gemini import hashed_folder
+from clawgs_store.archive import chunks
 from clawgs_store.db.connection import open_store
 from clawgs_store.db.scrub import scrub
 from clawgs_store.errors import ClawgsError
@@ -33,8 +35,10 @@ def traces(machine, *words):
         tables = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
         for table in [*tables, "terms"]:
             places[table] = repr(db.execute(f"SELECT * FROM {table}").fetchall()).encode()
-        chunks = db.execute("SELECT data FROM chunks ORDER BY file_id, start")
-        places["archive"] = b"".join(zstandard.decompress(data) for (data,) in chunks)
+        pieces = db.execute("SELECT data FROM chunks ORDER BY file_id, start")
+        places["archive"] = b"".join(zstandard.decompress(data) for (data,) in pieces)
+        whole = db.execute("SELECT data FROM originals WHERE start = 0")
+        places["documents"] = b"".join(zstandard.ZstdDecompressor().stream_reader(data).read() for (data,) in whole)
     return sorted(name for name, data in places.items() if any(word.encode() in data for word in words))
 
 
@@ -92,7 +96,7 @@ def test_no_trace_is_left_and_none_comes_back(box, here, machine, kind):
         watcher.execute(f"INSERT INTO running_agents ({columns}) VALUES (?, 'x', 'idle', 'hooks', 0, 0)", (session.id,))
         assert {"clawgs.db", "archive", "terms", "texts"} <= set(traces(here, SECRET))
         said = here.run("forget", session.id[:10], "--yes").stdout
-        assert traces(here, SECRET, "abcdef", *[CLIENT] * (kind is not Gemini)) == []
+        assert traces(here, SECRET, "abcdef", CLIENT) == []
     assert str(here.home / session.path) in said
     assert (unnumbered(here), here.files()) == (clean, files)
     assert "Nothing new" in here.run("import").stdout
@@ -343,3 +347,68 @@ def test_a_long_session_goes_in_short_transactions_and_its_fork_takes_over(here,
         forget.wipe(db)
     assert max(after - before for before, after in pairwise(changes)) < changes[-1] / 5
     assert (traces(here, SECRET), here.rows()) == ([], machine().holds(fork).rows())
+
+
+def delegate(parent, name, text):
+    """Add a subagent's records to its parent's, and return its own transcript."""
+    subagent = Claude(subagent=name).user(f"Look at {name}").run("ls", text).say("Seen")
+    for record in subagent.records:
+        parent.record("progress", data={"type": "agent_progress", "agentId": name, "message": record})
+    return subagent
+
+
+@pytest.mark.parametrize("held", ["parent", "subagent", "both"])
+def test_a_subagent_s_copy_in_its_parent_s_file_is_blanked_whichever_came_first(here, machine, held):
+    parent = Claude().user("Go")
+    subagent = delegate(parent, "a1", SECRET)
+    delegate(parent, "b2", "Kept")
+    here.holds(*{"parent": [parent], "subagent": [subagent], "both": [parent, subagent]}[held])
+    here.run("forget", "agent-a1", "-y")
+    delegate(parent, "a1", SECRET)
+    here.holds(parent.say("Done"), subagent).run("merge", machine().holds(parent, subagent).db)
+    here.run("rebuild")
+    assert traces(here, SECRET, "Look at a1") == []
+    assert here.column("SELECT title FROM sessions ORDER BY 1") == ["Go", "Look at b2"]
+    assert here.column("SELECT id FROM files WHERE replaced_at IS NOT NULL") == []
+    assert "Nothing to write" in here.run("restore", parent.id).stderr
+    here.loses_its_files().run("restore", parent.id)
+    restored = map(json.loads, (here.home / parent.path).read_bytes().splitlines())
+    assert [record["uuid"] for record in restored] == [record["uuid"] for record in parent.records]
+
+
+def test_a_fork_s_copy_of_a_nested_subagent_is_among_its_forks(here):
+    parent = Claude().user("Go")
+    delegate(parent, "a1", SECRET)
+    here.holds(parent, parent.fork(0xF0000002, marked=False)).run("forget", "agent-a1-00000001", "-y", "--forks")
+    assert (traces(here, SECRET), here.column("SELECT count(*) FROM sessions")) == ([], [2])
+
+
+def gemini_projects(*names):
+    projects = {f"/srv/{name}": name for name in names}
+    marks = {f".gemini/tmp/{name}/.project_root": cwd.encode() for cwd, name in projects.items()}
+    return marks | {".gemini/projects.json": json.dumps({"projects": projects}, indent=2).encode()}
+
+
+@pytest.mark.parametrize("is_kept_whole", [False, True])
+@pytest.mark.parametrize("named", [["--project", CLIENT], [Gemini().id]])
+def test_a_directory_s_path_leaves_with_its_last_session_and_returns_with_new_work(box, here, named, is_kept_whole):
+    files = gemini_projects("hushhush", "shop")
+    early = Gemini(2, project=hashed_folder("/srv/shop").removeprefix("tmp/")).user("Kept")
+    here.holds(Gemini(1, "hushhush").user(SECRET), early, files=files).copy_store_to(box.root / "backup.db")
+    if is_kept_whole:  # As 0.4.0 did.
+        [file_id], data = (
+            here.column("SELECT id FROM files WHERE name = 'projects.json'"),
+            files[".gemini/projects.json"],
+        )
+        with closing(open_store(str(here.db))) as db, db.writing():
+            chunks.replace(db, file_id, 0, data)
+            db.execute("UPDATE files SET format = 'json', size = ? WHERE id = ?", (len(data), file_id))
+    here.run("forget", *named, "-y")
+    assert traces(here, "hushhush") == []
+    assert "Nothing new" in here.run("import").stdout
+    here.holds(files=gemini_projects("hushhush", "shop", "third")).run("merge", box.root / "backup.db")
+    assert traces(here, "hushhush") == []
+    assert here.column("SELECT cwd FROM sessions") == ["/srv/shop"]
+    here.holds(Gemini(3, "hushhush").user("Older"), Gemini(4, "hushhush", start="2999-01-01").user("Later")).holds()
+    in_project = here.column("SELECT title FROM sessions WHERE cwd = ? ORDER BY 1", CLIENT)
+    assert in_project == (["Later"] if "--project" in named else ["Later", "Older"])

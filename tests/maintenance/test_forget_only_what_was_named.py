@@ -2,6 +2,9 @@
 
 from types import SimpleNamespace
 
+import pytest
+
+from clawgs_store.errors import ClawgsError
 from clawgs_store.utils import times
 from formats import opencode
 from transcripts import CWD, Claude, Codex, append, history_line, write
@@ -71,10 +74,14 @@ def test_a_forgotten_transcripts_path_can_hold_another_session(here, box):
     assert here.column("SELECT text FROM events") == ["Public"]
 
 
-def test_a_damaged_store_that_a_rescue_kept_is_named(here):
+def test_a_damaged_store_that_a_rescue_kept_is_deleted_only_once_agreed(here):
     here.holds(Claude().user("Hi"))
     with open(here.db, "r+b") as file:
         file.write(bytes(100))
     here.run("rebuild")
     [kept] = here.db.parent.glob("*.damaged-*")
-    assert str(kept) in here.run("forget", Claude().id, "-y").stdout
+    with pytest.raises(ClawgsError, match="nothing was forgotten"):
+        here.run("forget", Claude().id, input="n\n")
+    assert kept.exists()
+    assert f"also deletes {kept}" in here.run("forget", Claude().id, input="y\n").stderr
+    assert not kept.exists()

@@ -154,23 +154,6 @@ def test_a_nested_subagent_is_the_same_read_a_record_at_a_time(stored, box):
     assert box.column("SELECT title FROM sessions ORDER BY 1") == ["Go", "Look at a1", "Look at b2"]
 
 
-@pytest.mark.parametrize("has_own_file", [False, True])
-def test_a_nested_subagent_is_forgotten_only_with_its_parent(stored, box, has_own_file):
-    parent, subagent = delegation()
-    stored(parent, *[subagent] * has_own_file)
-    assert f"`clawgs forget {parent.id}`" in box.run("forget", "agent-a1", "--yes", status=1).stderr
-    assert box.sql(COUNTED) == [(5, 50, 25)]
-    box.run("forget", parent.id, "--yes")
-    assert box.sql("SELECT id FROM chunks UNION SELECT id FROM entries") == []
-
-
-def test_a_forgotten_subagent_stays_forgotten_when_its_parent_arrives(stored, box):
-    parent, subagent = delegation()
-    stored(subagent).run("forget", "agent-a1", "--yes")
-    stored(parent).run("rebuild")
-    assert box.column("SELECT title FROM sessions ORDER BY 1") == ["Go", "Look at b2"]
-
-
 def test_each_shipped_price_has_a_source_and_names_listed_models():
     for entry in parse(Path(prices.SHIPPED_FILE).read_bytes()):
         assert entry.source

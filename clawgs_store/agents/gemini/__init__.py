@@ -81,6 +81,8 @@ class Gemini(Agent):
             case {"messages": list(messages), **header}:
                 header.pop("lastUpdated", None)  # It changes with every rewrite.
                 return [("", header), *((_key_of(message, index), message) for index, message in enumerate(messages))]
+            case {"projects": dict(projects)}:  # One to a record, so that `forget` can take one out.
+                return [("", {}), *((hashed_folder(cwd), {"projects": {cwd: name}}) for cwd, name in projects.items())]
         return super().records(document)
 
     def needed_to_resume(self, name: str) -> Iterable[str]:
