@@ -23,10 +23,3 @@ class UnknownFile(ClawgsError):
 
 class DamagedArchive(ClawgsError):
     """The archived bytes of one file are damaged. The message does not name the file, so whoever catches it does."""
-
-
-def is_store_failure(error: Exception) -> bool:
-    """Tell whether an error is the store's own, such as a full disk, and not that of the file in hand."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    # SQLite's codes for an error in a statement, a value that is too large, a broken constraint and a wrong type.
-    return isinstance(error, StoreError) or code not in (0, 1, 18, 19, 20)

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, Type
 from clawgs_store import reports
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store, open_read_only
+from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import BadValue
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.reports import listing, notes, session_ids
 from clawgs_store.reports.listing import EVENT_TYPES, Filters

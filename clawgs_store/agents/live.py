@@ -1,8 +1,9 @@
 """The ability to be seen live: what an agent tells of its running sessions, beyond its process and its transcript."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 State = Literal["busy", "needs_input", "idle", "unknown"]
 
@@ -15,8 +16,7 @@ class Request(NamedTuple):
     asked_at: float = 0
 
 
-@dataclass(kw_only=True)
-class Running:
+class Running(Struct, kw_only=True):
     """One running agent, as far as it is known. Times are epoch seconds."""
 
     agent: str

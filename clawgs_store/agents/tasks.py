@@ -7,12 +7,6 @@ from typing import NamedTuple
 CLOSED = ("completed", "cancelled", "deleted")
 
 
-class TaskCall(NamedTuple):
-    tool_name: str
-    text: str  # Its arguments, as `tools.input_text` writes them.
-    result: str
-
-
 class TaskTools(NamedTuple):
     """An agent's tools for its to-do list. Each is named with the argument that words a task."""
 
@@ -24,8 +18,8 @@ class TaskTools(NamedTuple):
     def names(self) -> list[str]:
         return [*self.lists, *self.adds, *self.updates]
 
-    def open_tasks(self, calls: Iterable[TaskCall]) -> list[str]:
-        """Replay the calls that succeeded, and list the tasks that are left."""
+    def open_tasks(self, calls: Iterable[tuple[str, str, str]]) -> list[str]:
+        """Replay the calls that succeeded, each a tool, its arguments and its result, and list the tasks left."""
         tasks: dict[str, str] = {}
         for tool, text, result in calls:
             statuses = _values(text, "status")

@@ -29,7 +29,9 @@ def note(*messages: str) -> None:
 
 def styled(text: str, **style: Any) -> str:
     """Give printable text an `fg` colour or effects such as `bold`, if a person is looking and allows colour."""
-    import termcolor  # Not every command needs it.
+    if not sys.stdout.isatty() and "FORCE_COLOR" not in os.environ:
+        return text
+    import termcolor  # Only a terminal needs it.
 
     effects = [effect for name, effect in EFFECTS.items() if style.get(name)]
     return termcolor.colored(text, style.get("fg"), attrs=effects)

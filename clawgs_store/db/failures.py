@@ -17,6 +17,14 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: DAMAGED,
 }
 
+_FAULTS_OF_THE_DATA = (
+    sqlite3.SQLITE_OK,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_TOOBIG,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+)
+
 
 class DamagedStore(StoreError):
     """Damage that SQLite reports as some other error."""
@@ -33,6 +41,11 @@ def error_code(error: BaseException | None) -> int:
 
 def is_damage(error: BaseException) -> bool:
     return error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_store_failure(error: Exception) -> bool:
+    """Tell whether an error is the store's own, such as a full disk, and not that of the file in hand."""
+    return isinstance(error, StoreError) or error_code(error) not in _FAULTS_OF_THE_DATA
 
 
 @contextmanager

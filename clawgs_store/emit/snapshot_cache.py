@@ -50,6 +50,7 @@ def version_of(path: str) -> Version | None:
 
 @dataclass(slots=True)
 class _Entry:
+    source: Source
     snapshot: Snapshot | None = None
     version: Version | None = None  # that the latest read was started for
     read: Future[Snapshot | None] | None = None
@@ -67,6 +68,11 @@ class SnapshotCache:
         self._current = {}
         self._short_end, self._long_end = started + SHORT_WAIT_SECONDS, started + LONG_WAIT_SECONDS
         self._last_chunk: int | None = None
+        # Each turn at the write lock can wait for a whole transaction of an import, so those that grew share one.
+        settled = [entry for entry in self._previous.values() if entry.snapshot and not entry.read]
+        grown = [entry.source for entry in settled if version_of(entry.source.path) not in (None, entry.version)]
+        if len(grown) > 1:
+            self._thread.submit(self._store.import_together, grown)
 
     @property
     def out_of_time(self) -> bool:
@@ -77,10 +83,12 @@ class SnapshotCache:
         version = version_of(path)
         if not version:
             return None
-        entry = self._current[path] = self._current.get(path) or self._previous.get(path) or _Entry()
+        source = Source(tool=agent, path=path, discovered=True, cwd="")
+        entry = self._current.get(path) or self._previous.get(path) or _Entry(source)
+        self._current[path] = entry
         self._await(entry, is_first=False)
         if entry.version != version and not entry.read:
-            entry.version, entry.read = version, self._thread.submit(self._read, agent, path)
+            entry.version, entry.read = version, self._thread.submit(self._read, entry.source)
             self._await(entry, is_first=not entry.snapshot)
         return entry.snapshot
 
@@ -117,10 +125,9 @@ class SnapshotCache:
             )
         return False
 
-    def _read(self, agent: str, path: str) -> Snapshot | None:
-        source = Source(tool=agent, path=path, discovered=True, cwd="")
+    def _read(self, source: Source) -> Snapshot | None:
         try:
             return self._store.read(source, SNAPSHOT_OPTIONS).snapshot
         except Exception as error:  # One session's trouble must not cost the others their updates.
-            warn_once(f"no snapshot of {path}: {error}")
+            warn_once(f"no snapshot of {source.path}: {error}")
             return None

@@ -16,7 +16,7 @@ from clawgs_store.extract.types import ExtractOptions, ExtractOutput, Source
 from clawgs_store.facts import ACTIONS_KEPT
 from clawgs_store.ingest.opening import READER_WAIT_SECONDS, open_followed
 from clawgs_store.sources import roots
-from clawgs_store.sources.files import Job, stamp_of
+from clawgs_store.sources.files import Job, Problem, size_and_times
 from clawgs_store.sources.locations import enclosing_root, is_within, likely_sources
 
 
@@ -64,19 +64,38 @@ class Snapshots:
         self._db = open_followed(self.db_path, READER_WAIT_SECONDS)
         return self._db
 
+    def import_together(self, sources: list[Source]) -> None:
+        """Store the new bytes of several files in one turn at the write lock. `read` meets any failure again."""
+        with suppress(ClawgsError, sqlite3.DatabaseError, UnicodeEncodeError):
+            jobs = [job for job in map(self._job_for, sources) if job]
+            if jobs:
+                _import(self._store(), jobs)
+
     def _from_store(self, source: Source, stat: os.stat_result, options: ExtractOptions) -> ExtractOutput | None:
+        job = self._job_for(source) if options.max_actions <= ACTIONS_KEPT else None
+        if not job:
+            return None
+        db = self._store()
+        held = _held(db, job)
+        is_current = held and (held["path"], *held[2:5]) == (job.path, *size_and_times(stat))
+        if not is_current and _import(db, [job]):
+            return None
+        with db.reading():
+            held = _held(db, job)
+            return render(db, held["id"], source, options) if held else None
+
+    def _job_for(self, source: Source) -> Job | None:
+        """Return the job that imports a file, if the store follows it and its rows can serve."""
         own_roots = likely_sources(os.environ)
         place = enclosing_root(source.path, own_roots)
-        if not place or place.agent != source.tool or options.max_actions > ACTIONS_KEPT:
+        if not place or place.agent != source.tool:
             return None
         known = AGENTS[place.agent].source(place.part)
+        if not known or (known.role, known.format) != ("transcript", "lines"):
+            return None
         # Only the user's own store is made here, and only for a file of their own agents.
         is_own = self.db_path == store_path() and any(place[:2] == root[:2] for root in own_roots)
-        if (
-            not known
-            or (known.role, known.format) != ("transcript", "lines")
-            or not (is_own or os.path.exists(self.db_path))
-        ):
+        if not is_own and not os.path.exists(self.db_path):
             return None
         db = self._store()
         parts = [followed.part for followed in roots.sources(db) if followed[:2] == place[:2]]
@@ -88,14 +107,13 @@ class Snapshots:
             return None  # A twin of the file that the store follows.
         if held and held["reader_version"] != AGENTS[job.agent].reader_version:
             return None  # Its rows are another reader's until the next import.
-        if not held or (held["path"], *held[2:5]) != (job.path, *stamp_of(stat)):
-            from clawgs_store.ingest.intake import import_files
+        return job
 
-            if import_files(db, [job]):
-                return None
-        with db.reading():
-            held = _held(db, job)
-            return render(db, held["id"], source, options) if held else None
+
+def _import(db: Store, jobs: list[Job]) -> list[Problem]:
+    from clawgs_store.ingest.intake import import_files  # A file that has not changed needs no reader.
+
+    return import_files(db, jobs)
 
 
 def _held(db: Store, job: Job) -> sqlite3.Row | None:

@@ -4,13 +4,14 @@ Most commands start here and find nothing new. So what reads and writes is impor
 """
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
+from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import StoreError
 from clawgs_store.ingest import prices
 from clawgs_store.sources import roots
@@ -22,9 +23,6 @@ from clawgs_store.sources.scan import changed_files
 PARALLEL_SIZE = 24 << 20
 # A command that only reads derives this many bytes again at most, which takes about half a second.
 QUICK_DERIVE_SIZE = 32 << 20
-
-# Called with the bytes done and the bytes to do.
-Progress = Callable[[int, int], None]
 
 
 class Report(NamedTuple):

@@ -10,7 +10,8 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks, cursors
 from clawgs_store.archive.cursors import Cursor
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError, DamagedArchive, is_store_failure
+from clawgs_store.db.failures import is_store_failure
+from clawgs_store.errors import ClawgsError, DamagedArchive
 from clawgs_store.ingest import index, transcripts
 from clawgs_store.ingest.batches import has_records, reads
 from clawgs_store.ingest.parser import Parser

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from clawgs_store.archive import cursors
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import StoreError, is_store_failure
+from clawgs_store.db.failures import is_store_failure
+from clawgs_store.errors import StoreError
 from clawgs_store.ingest.batches import batches
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE, derive_or_report
 from clawgs_store.ingest.writer import Batch, Writer, writing

@@ -14,9 +14,10 @@ from clawgs_store.db.location import (
     require_if_named,
     store_path,
 )
+from clawgs_store.db.migrations import Progress
 from clawgs_store.db.store import LOCK_WAIT_SECONDS
 from clawgs_store.errors import StoreError
-from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, Progress, catch_up
+from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, catch_up
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import agents_sources, likely_sources, named_sources
 from clawgs_store.sources.roots import Source

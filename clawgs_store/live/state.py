@@ -2,7 +2,8 @@
 
 import os
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.live import Request, Running, State

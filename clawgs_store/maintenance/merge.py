@@ -9,9 +9,10 @@ from typing import NamedTuple
 from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks, forgotten, session_files
 from clawgs_store.db.connection import Store
-from clawgs_store.errors import ClawgsError, DamagedArchive, is_store_failure
+from clawgs_store.db.failures import is_store_failure
+from clawgs_store.db.migrations import Progress
+from clawgs_store.errors import ClawgsError, DamagedArchive
 from clawgs_store.ingest import prices, sessions
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE, derive_or_report
 from clawgs_store.ingest.writer import Writer
 from clawgs_store.maintenance.merge_files import THEIR_FILES, FileMerger

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from clawgs_store.db.connection import Store
+from clawgs_store.db.migrations import Progress
 from clawgs_store.ingest import index, prices, tables
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.derive import TRANSACTION_SIZE, derive_or_report
 from clawgs_store.ingest.writer import writing
 from clawgs_store.sources.files import Problem

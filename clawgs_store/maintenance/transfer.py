@@ -18,9 +18,9 @@ from clawgs_store.archive import chunks
 from clawgs_store.archive.cursors import File, Stamp
 from clawgs_store.db import migrations
 from clawgs_store.db.connection import Store
+from clawgs_store.db.migrations import Progress
 from clawgs_store.db.store import connect
 from clawgs_store.errors import ClawgsError, DamagedArchive
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.maintenance.merge import Merged, merge
 from clawgs_store.maintenance.merge_files import FileMerger
 from clawgs_store.system import ssh

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.shell import checks_run
-from clawgs_store.agents.tasks import TaskCall
 from clawgs_store.reports.conversation import spans_of
 from clawgs_store.reports.listing import Session, family
 
@@ -170,7 +169,7 @@ class Work:
             tools=json.dumps(tools.names()),
             since=None,
         )
-        return tools.open_tasks(TaskCall(**row) for row in rows)
+        return tools.open_tasks((row["tool_name"], row["text"], row["result"]) for row in rows)
 
 
 def _is_scratch(directory: str, project: str | None) -> bool:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from clawgs_store.db.connection import Store, open_store
+from clawgs_store.db.migrations import Progress
 from clawgs_store.demo import write_history
 from clawgs_store.demo.board import DemoBoard
 from clawgs_store.errors import ClawgsError, StoreError
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.summary import totals
 from clawgs_store.live.board import Board
 from clawgs_store.service.watch import Watcher

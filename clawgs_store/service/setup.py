@@ -10,8 +10,8 @@ from typing import NamedTuple
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.extensions import McpSettings
 from clawgs_store.db.location import default_path, store_path
+from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import ClawgsError
-from clawgs_store.ingest.catch_up import Progress
 from clawgs_store.ingest.opening import open_to_watch
 from clawgs_store.live import hook_settings
 from clawgs_store.maintenance import extensions

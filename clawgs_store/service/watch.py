@@ -16,13 +16,14 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks
 from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import explained
+from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest import index
-from clawgs_store.ingest.catch_up import Progress, Report, catch_up
+from clawgs_store.ingest.catch_up import Report, catch_up
 from clawgs_store.search import vectors
 from clawgs_store.service.vouching import Requests
 from clawgs_store.sources import roots
-from clawgs_store.sources.files import Stamp, expanded, fixed_start, stamp_of
+from clawgs_store.sources.files import SizeAndTimes, expanded, fixed_start, size_and_times
 from clawgs_store.sources.locations import is_within, parts_of
 from clawgs_store.sources.roots import Source
 from clawgs_store.system import file_events, watchers
@@ -85,7 +86,7 @@ class Watcher:
         self._observer = Observer()
         self._watches: dict[tuple[str, bool], tuple[int, ObservedWatch | None]] = {}
         self._sources: list[Source] = []
-        self._recent: dict[str, Stamp | None] = {}
+        self._recent: dict[str, SizeAndTimes | None] = {}
         self._requests = Requests(db.path, self._observer)
         self._asked: set[str] = set()  # The requests that wait for an answer.
         self._unwatched: dict[str, bool] = {}  # By folder.
@@ -325,8 +326,8 @@ def _passes_a_link(source: Source) -> bool:
     return any(os.path.realpath(path) != path for path in paths)
 
 
-def _stamp(path: str) -> Stamp | None:
+def _stamp(path: str) -> SizeAndTimes | None:
     try:
-        return stamp_of(os.stat(path))
+        return size_and_times(os.stat(path))
     except OSError:
         return None

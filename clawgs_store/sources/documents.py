@@ -11,7 +11,7 @@ from clawgs_store.archive import cursors, forgotten
 from clawgs_store.archive.cursors import Stamp
 from clawgs_store.db.connection import Store
 from clawgs_store.sources.changes import Change, change_to_log, file_for, quick_change
-from clawgs_store.sources.files import Job, stamp_of
+from clawgs_store.sources.files import Job, size_and_times
 from clawgs_store.utils import jsonl
 
 LARGEST_DOCUMENT = 128 << 20
@@ -22,7 +22,7 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
     """Yield what the document has gained. While it is torn, its last good version stands."""
     agent, file, held = AGENTS[job.agent], file_for(job), cursors.current(db, job.root_id, job.source.name)
     with open(job.full_path, "rb") as raw:
-        stamp = Stamp(*stamp_of(os.fstat(raw.fileno())))
+        stamp = Stamp(*size_and_times(os.fstat(raw.fileno())))
         if held and (held["path"], cursors.stamp_of(held)) == (job.path, stamp):
             return
         if forgotten.has_file(db, file, stamp.mtime_ns, is_new=not held):

@@ -13,7 +13,7 @@ SKIPPED_FOLDERS = (".git", "node_modules")
 # SQLite's integers end in the year 2262.
 LATEST_TIME_NS = 2**63 - 1
 
-Stamp = tuple[int, int, int]  # Size, mtime and ctime.
+SizeAndTimes = tuple[int, int, int]  # Size, mtime and ctime.
 
 
 class Job(NamedTuple):
@@ -25,7 +25,7 @@ class Job(NamedTuple):
     agent: str
     source: SourceFile
     new_bytes: int = 0
-    stamp: Stamp = (0, 0, 0)
+    stamp: SizeAndTimes = (0, 0, 0)
     # Someone is waiting, so a large file that has grown is compared with the archive only at its ends. The next job
     # that is not quick compares all of it.
     is_quick: bool = False
@@ -49,7 +49,7 @@ def failure(path: str, error: Exception) -> Problem:
     return Problem(path, getattr(error, "strerror", None) or str(error) or repr(error))
 
 
-def stamp_of(stat: os.stat_result) -> Stamp:
+def size_and_times(stat: os.stat_result) -> SizeAndTimes:
     mtime_ns = stat.st_mtime_ns
     if not 0 <= mtime_ns <= LATEST_TIME_NS:
         mtime_ns = min(max(mtime_ns, 0), LATEST_TIME_NS)

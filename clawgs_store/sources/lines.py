@@ -14,7 +14,7 @@ from clawgs_store.archive.cursors import Stamp
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
 from clawgs_store.sources.changes import Change, file_for
-from clawgs_store.sources.files import Job, stamp_of
+from clawgs_store.sources.files import Job, size_and_times
 
 # A quick job compares this much at each end of what we hold.
 SPOT_CHECK = 64 << 10
@@ -30,7 +30,7 @@ def changes(db: Store, job: Job) -> Iterator[Change]:
             held = cursors.current(db, job.root_id, file.name)
             # Taken after the cursor, so that a file is never shorter than what another process has read of it.
             stat = os.fstat(raw.fileno())
-            stamp = Stamp(*stamp_of(stat), stat.st_ino & sys.maxsize)
+            stamp = Stamp(*size_and_times(stat), stat.st_ino & sys.maxsize)
             if _is_unchanged(held, job, stamp) or forgotten.has_file(db, file, stamp.mtime_ns, is_new=not held):
                 return
             change = Change(file, held, stamp, text_of(raw, file.format, job.path))

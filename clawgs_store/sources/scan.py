@@ -1,6 +1,7 @@
 """Finding the files that have changed. An unchanged file costs one `stat`, and nothing is written."""
 
 import os
+import sqlite3
 from functools import partial
 from typing import NamedTuple
 
@@ -9,16 +10,13 @@ from clawgs_store.agents.base import SourceFile
 from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
 from clawgs_store.sources import selection
-from clawgs_store.sources.files import Job, Problem, Stamp, stamp_of, walk
+from clawgs_store.sources.files import Job, Problem, size_and_times, walk
 from clawgs_store.sources.locations import parts_of
 from clawgs_store.sources.roots import LOOSE, Source
 
-
-class Known(NamedTuple):
-    agent: str
-    missing: int
-    size: int
-    stamp: Stamp
+# Rows of `files` by path. The columns in this slice are a file's size and times.
+Known = dict[str, sqlite3.Row]
+STAMP = slice(4, None)
 
 
 class Scan(NamedTuple):
@@ -40,12 +38,12 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
     links: list[str] = []
     for path, stat in walk(source.root, parts_of(source), problems, partial(_may_follow, source, links)):
         on_disk.add(path)
-        stamp = stamp_of(stat)
-        if path not in known or known[path].stamp != stamp:
+        stamp = size_and_times(stat)
+        if path not in known or known[path][STAMP] != stamp:
             changed[path] = stamp
     skipped: list[selection.Skipped] = []
     if source.agent == LOOSE:
-        writers = {path: known[path].agent for path in changed if path in known}
+        writers = {path: known[path]["agent"] for path in changed if path in known}
         files = selection.identify_loose(db, root_id, source, changed, writers, problems, skipped)
     else:
         writers = {path: AGENTS[source.agent].writer_of(f"{source.root}/{path}") for path in changed}
@@ -57,22 +55,21 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
     jobs = list({job.source.name: job for job in sorted(jobs, key=lambda job: _rank(job.path), reverse=True)}.values())
     if source.since and jobs:
         jobs = selection.active_since(db, jobs, source.since, skipped)
-    flipped = [path for path, file in known.items() if file.missing == (path in on_disk)]
+    flipped = [path for path, file in known.items() if file["missing"] == (path in on_disk)]
     return Scan(jobs, [p for p in flipped if p not in on_disk], [p for p in flipped if p in on_disk], skipped, links)
 
 
-def _known(db: Store, root_id: int, source: Source) -> dict[str, Known]:
+def _known(db: Store, root_id: int, source: Source) -> Known:
     """Return the store's files in a source, by path. The sessions in a database have no path of their own."""
     query = """SELECT path, agent, missing, size, disk_size, mtime_ns, ctime_ns FROM files
         WHERE root_id = ? AND path BETWEEN ? AND ? AND replaced_at IS NULL
             AND NOT (format = 'database' AND role = 'transcript')"""
-    known = {}
+    known: Known = {}
     for part in parts_of(source):
         start, is_pattern, _ = part.partition("*")
         prefix = start if is_pattern or not part else f"{part}/"
-        for path, agent, missing, size, *stamp in db.execute(query, (root_id, start, f"{prefix}\U0010ffff")):
-            if path == start or path.startswith(prefix):
-                known[path] = Known(agent, missing, size, tuple(stamp))
+        rows = db.execute(query, (root_id, start, f"{prefix}\U0010ffff"))
+        known |= {row[0]: row for row in rows if row[0].startswith(prefix) or row[0] == start}
     return known
 
 
@@ -99,9 +96,9 @@ def _merge_databases(jobs: list[Job]) -> list[Job]:
     return list(merged.values())
 
 
-def _is_wanted(db: Store, job: Job, known: dict[str, Known]) -> bool:
+def _is_wanted(db: Store, job: Job, known: Known) -> bool:
     if job.path in known:
-        return known[job.path].stamp != job.stamp
+        return known[job.path][STAMP] != job.stamp
     query = "SELECT path FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL"
     twin = db.execute(query, (job.root_id, job.source.name)).fetchone()
     if twin and _rank(twin[0]) < _rank(job.path) and os.path.isfile(os.path.join(job.root, twin[0])):
@@ -121,6 +118,6 @@ def _rank(path: str) -> tuple[bool, str]:
     return path.endswith(".zst"), path
 
 
-def _with_size(job: Job, known: dict[str, Known]) -> Job:
-    held = known[job.path].size if job.path in known else 0
+def _with_size(job: Job, known: Known) -> Job:
+    held = known[job.path]["size"] if job.path in known else 0
     return job._replace(new_bytes=max(0, job.stamp[0] - held))

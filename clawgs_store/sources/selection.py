@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clawgs_store.agents import AGENTS, agent_of
 from clawgs_store.agents.base import SourceFile, made_up_session_id
 from clawgs_store.db.connection import Store
-from clawgs_store.sources.files import Job, Problem, Stamp, failure
+from clawgs_store.sources.files import Job, Problem, SizeAndTimes, failure
 from clawgs_store.sources.roots import Source
 from clawgs_store.utils import times
 
@@ -30,7 +30,7 @@ def identify_loose(
     db: Store,
     root_id: int,
     source: Source,
-    changed: dict[str, Stamp],
+    changed: dict[str, SizeAndTimes],
     writers: dict[str, str],
     problems: list[Problem],
     skipped: list[Skipped],

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from clawgs_store.db.store import Store
 from clawgs_store.emit import snapshot_cache
 from clawgs_store.extract import discovery
 from clawgs_store.extract.snapshots import Snapshots
@@ -101,6 +102,19 @@ def test_an_unchanged_session_is_neither_read_nor_searched_for_again(box, sync, 
     monkeypatch.delattr(Snapshots, "read")
     monkeypatch.delattr(discovery, "discover_candidates")
     assert sync(60, *sessions)["updates"] == []
+
+
+def test_transcripts_that_grew_share_one_turn_at_the_write_lock(box, sync, monkeypatch):
+    transcripts = [editing(number, cwd=f"/srv/{number}") for number in (1, 2, 3)]
+    sessions = [session(one.id, tool="claude", cwd=one.cwd) for one in transcripts]
+    save_in_order(box, *transcripts)
+    sync(0, *sessions)
+    for transcript in transcripts:
+        transcript.result("ok").user("now ship it").save(box.home)
+    turns, take_turn = [], Store.execute_when_free
+    monkeypatch.setattr(Store, "execute_when_free", lambda *args: turns.append(take_turn(*args)))
+    assert list(thoughts(sync(1, *sessions)).values()) == ["Editing cart.py: now ship it"] * 3
+    assert len(turns) == 1
 
 
 def test_a_transcript_that_appears_later_is_found(box, sync):

@@ -9,8 +9,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+import msgspec
+
 from clawgs_store.agents.live import Live, State
-from clawgs_store.utils import jsonl
 
 TITLE = re.compile(
     r"(?:(?P<asks>\[ . \] Action Required)(?: \| )?|(?P<spinner>[\u2800-\u28ff]) ?)?(?:(?P<name>.*) \| )?"
@@ -48,8 +49,8 @@ def _names(path: str, mtime_ns: int) -> dict[str, str]:
     names = {}
     with open(path, "rb") as file:
         for line in file:
-            with suppress(jsonl.Malformed):
-                match jsonl.load(line):
+            with suppress(ValueError, RecursionError):
+                match msgspec.json.decode(line):
                     case {"id": str(session_id), "thread_name": str(name)}:
                         names[session_id] = " ".join(name.split())
     return names
