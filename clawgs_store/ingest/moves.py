@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.agents.base import is_uuid
 from clawgs_store.archive import chunks, cursors, logs
 from clawgs_store.archive.session_files import identity
 from clawgs_store.db.connection import Store
@@ -64,7 +65,8 @@ def _continues(db: Store, job: Job, file: sqlite3.Row) -> bool:
     with suppress(OSError, DamagedArchive), open(job.full_path, "rb") as raw:
         stream = text_of(raw, file["format"], job.path)
         if is_new and file["role"] == "transcript" and file["session_id"]:
-            return stream.readline().startswith(chunks.open_file(db, file["id"]).readline())
+            is_named = is_uuid(file["session_id"]) and file["session_id"] == job.source.session_id
+            return is_named or stream.readline().startswith(chunks.open_file(db, file["id"]).readline())
         return chunks.begins(stream, db, file["id"], is_shared=not file["session_id"])
     return False
 

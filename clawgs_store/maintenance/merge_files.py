@@ -74,12 +74,14 @@ class FileMerger:
         if self.other_id == self.own_id:
             return
         ours, theirs = (
-            {(file["root"], file["name"]): file for file in rows if self._is_on_their_machine(file)}
+            [file for file in rows if file["store_id"] == self.other_id]
             for rows in (self.db.execute(THEIR_FILES), files)
         )
-        gone = {_identity(file): file for place, file in ours.items() if place not in theirs}
-        for place, new in theirs.items():
-            old = None if place in ours else gone.pop(_identity(new), None)
+        # Any version can tell what a file is, since the latest may have been cut to nothing.
+        our_places, their_places = ({(file["root"], file["name"]) for file in rows} for rows in (ours, theirs))
+        gone = {_identity(file): file for file in ours if (file["root"], file["name"]) not in their_places}
+        for new in reversed(theirs):
+            old = None if (new["root"], new["name"]) in our_places else gone.pop(_identity(new), None)
             if old:
                 root_id = self._root_id((new["store_id"], new["root_agent"], new["root"]), new["host"])
                 job = Job(root_id, new["root"], new["path"], new["agent"], SourceFile(new["name"], new["session_id"]))
@@ -88,9 +90,6 @@ class FileMerger:
                 for (file_id,) in self.db.execute(query, (root_id, new["name"])).fetchall():
                     self.problems += derive_or_report(self.writer, file_id)
                 yield old["size"] + FILE_OVERHEAD
-
-    def _is_on_their_machine(self, file: sqlite3.Row) -> bool:
-        return file["store_id"] == self.other_id and not file["replaced_at"]
 
     def needs_bytes(self, theirs: sqlite3.Row) -> bool:
         """Tell whether `merge` would read a file, or knows by its size and times that we have it."""

@@ -78,3 +78,19 @@ def test_a_turn_that_was_redacted_and_then_cut_between_two_merges_shows_the_new_
     here.run("merge", laptop.db)
     here.run("merge", laptop.holds(with_key("XXX")).holds(Claude().user("Hi")).db)
     assert here.column(TEXTS) == ["Hi", "Hello", "Use XXX"]
+
+
+def test_a_file_that_was_redacted_moved_and_cut_between_two_merges_shows_the_new_text(here, machine):
+    laptop = machine().holds(Gemini().user("Use hunter2").say("Yes"))
+    here.run("merge", laptop.db)
+    laptop.holds(Gemini().user("Use XXX").say("Yes"))
+    (laptop.home / ".gemini/tmp/shop").rename(laptop.home / ".gemini/tmp/store")
+    here.run("merge", laptop.holds().holds(Gemini(project="store")).db)
+    assert here.column(TEXTS) == laptop.column(TEXTS) == ["Use XXX", "Yes"]
+
+
+def test_a_file_that_is_moved_and_has_its_first_line_redacted_shows_the_new_text(here):
+    session = Claude().user("Use XXX").say("Yes")
+    (here.holds(Claude().user("Use hunter2").say("Yes")).home / session.path).unlink()
+    here.holds(files={session.path.replace("-srv-shop", "-srv-store"): as_bytes(session.records)})
+    assert here.column(TEXTS) == ["Use XXX", "Yes"]
