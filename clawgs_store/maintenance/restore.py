@@ -24,6 +24,13 @@ from clawgs_store.utils import jsonl
 from clawgs_store.utils.streams import stream_of
 
 EARLIER = "earlier"
+# A version of a file starts after an earlier one of the same session had ended.
+_GOES_ON = """
+SELECT 1 FROM transcripts AS later JOIN transcripts AS earlier USING (session_id, named_session)
+WHERE later.file_id = ? AND earlier.file_id = ? AND named_session = '' AND earlier.last_activity_at < (
+    SELECT min(timestamp) FROM entries WHERE id BETWEEN later.first_id AND later.last_id
+)
+"""
 
 
 class Item(NamedTuple):
@@ -33,6 +40,7 @@ class Item(NamedTuple):
     # A file that has grown since is present. One that is empty, cut short or torn is as good as absent.
     state: Literal["absent", "present", "different"]
     replaces: bool = False  # Such a broken file is there.
+    lost_start: bytes = b""  # What the file held before it was deleted and then appended to.
 
     @property
     def full_path(self) -> str:
@@ -68,7 +76,7 @@ def plan_for_agent(db: Store, session_id: str, env: Mapping[str, str]) -> Plan:
             )
         # The agent may have moved or packed it.
         found = path if os.path.lexists(os.path.join(root, path)) else on_disk().get(file["name"], path)
-        items.append(_item(db, file, root, found))
+        items.append(_with_lost_start(db, _item(db, file, root, found), [version for _, version in earlier]))
     return Plan(items, len(earlier))
 
 
@@ -212,6 +220,26 @@ def _item(db: Store, file: sqlite3.Row, root: str, path: str) -> Item:
     return Item(file, root, path, "different")
 
 
+def _with_lost_start(db: Store, item: Item, earlier: list[sqlite3.Row]) -> Item:
+    """Put before a transcript the earlier versions that it goes on from, as when it was deleted and appended to."""
+    start, later = b"", item.file
+    for file in reversed(earlier) if later["format"] == "lines" and not _is_compressed(later, item.path) else ():
+        if file["name"] != later["name"] or _recency(file) > _recency(later) or not file["holder"]:
+            continue
+        if not db.execute(_GOES_ON, (later["id"], file["id"])).fetchone():
+            break
+        start, later = chunks.read(db, file["id"]).removesuffix(b"\n") + b"\n" + start, file
+    if not start:
+        return item
+    if item.state == "different" and item.replaces:  # It may have been restored already.
+        with open(item.full_path, "rb") as on_disk:
+            is_whole = (
+                on_disk.read(len(start)) == start and _state(on_disk, _text(db, item.file), item.file) == "present"
+            )
+        return item._replace(state="present") if is_whole else item
+    return item if item.state == "different" else item._replace(state="absent", lost_start=start)
+
+
 def _state(on_disk: BinaryIO, ours: BinaryIO, file: sqlite3.Row) -> Literal["absent", "present", "different"]:
     if file["format"] in ("document", "json"):
         data = on_disk.read()
@@ -237,11 +265,16 @@ def _write(db: Store, item: Item) -> None:
     is_compressed = _is_compressed(item.file, item.path)
     try:
         with open(descriptor, "wb") as file:
+            file.write(item.lost_start)
             shutil.copyfileobj(_original(db, item.file) if is_compressed else _text(db, item.file), file)
-            size = item.file["disk_size" if is_compressed else "size"]
+            size = len(item.lost_start) + item.file["disk_size" if is_compressed else "size"]
             is_whole = file.tell() > 0 if item.file["format"] in logs.FORMATS else file.tell() == size
             if not is_whole:
                 raise DamagedArchive("its copy in the store is incomplete. Run `clawgs doctor`.")
+            if item.lost_start and item.replaces:
+                with open(item.full_path, "rb") as on_disk:  # It may have grown since the last import.
+                    on_disk.seek(item.file["size"])
+                    shutil.copyfileobj(on_disk, file)
             file.flush()
             os.fsync(descriptor)
         _set_broken_file_aside(item)

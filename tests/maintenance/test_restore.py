@@ -290,3 +290,21 @@ def test_any_bytes_appended_in_any_pieces_come_back_the_same(machine, kind, data
     [[owner]] = there.sql("SELECT session_id FROM transcripts WHERE named_session = ''")
     there.loses_its_files().run("restore", owner)
     assert there.files() == expected
+
+
+@pytest.mark.parametrize("is_on_disk", [True, False])
+def test_a_file_that_was_deleted_and_appended_to_comes_back_whole(here, is_on_disk):
+    session = Claude().user("One").say("Two").user("Three").say("Four").user("Five").say("Six")
+    here.holds(Claude().user("Use hunter2").say("Two"))
+    for start in (0, 2, 4):
+        here.holds(files={session.path: as_bytes(session.records[start : start + 2])})
+    if is_on_disk:
+        append(here.home / session.path, session.user("Not imported yet").records[-1:])
+    else:
+        here.loses_its_files()
+    here.run("restore", session.id)
+    assert here.files() == {session.path: as_bytes(session.records)}
+    for _ in range(2):
+        assert "Nothing to write" in here.run("restore", session.id).stderr
+        here.holds()
+    assert here.sql("SELECT count(*), max(removed) FROM events") == [(len(session.records), 0)]
