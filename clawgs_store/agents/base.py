@@ -86,6 +86,7 @@ class Agent(ABC):
     # If so, that command also works from the repository, once the session's own folder there is gone.
     resumes_from_repository = False
     # The command that opens a new session on a first prompt, which is added as its last word, if there is one.
+    # The prompt asks it to read `{folder}/brief.md`.
     started_with: tuple[str, ...] = ()
     task_tools = TaskTools()
     # Without it, `recover` makes no use of the agent's reads.

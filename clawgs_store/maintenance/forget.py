@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from glob import escape, glob
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE
 from clawgs_store.ingest.tables import LIST, listed
 from clawgs_store.ingest.writer import Writer, writing
 from clawgs_store.live import hook_state
-from clawgs_store.maintenance import shared_files
+from clawgs_store.maintenance import resume, shared_files
 from clawgs_store.reports.listing import family, projects_named
 from clawgs_store.reports.session_ids import resolve_archived
 
@@ -148,6 +149,7 @@ def erase(db: Store, subject: Subject) -> Copies:
     for session in hook_state.sessions():
         if session["session_id"] in subject.session_ids:
             hook_state.remove(session)
+    shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
     in_databases = [file for file in files if file["format"] == "database"]
     own = [file for file in files if file["format"] != "database"]
     return Copies(_on_disk(own), _on_disk(shared + in_databases))

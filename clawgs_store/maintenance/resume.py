@@ -6,14 +6,17 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from clawgs_store.agents import AGENTS
-from clawgs_store.archive import session_files
+from clawgs_store.archive import forgotten, session_files
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.maintenance import restore
 from clawgs_store.reports.listing import Session
+from clawgs_store.system.files import replace_file
+from clawgs_store.system.folders import state_folder
 
 # A fork that copied nothing, and so points into the file of the session that it came from.
 _LEANS_ON = """
@@ -22,10 +25,9 @@ SELECT forked_from FROM sessions WHERE session_id = ?1 AND NOT EXISTS (
     WHERE t.session_id = ?1 AND t.fallback IS NULL AND e.inherited
 )
 """
-# It opens with plain words, so that no agent takes the prompt for an option or a command.
 _HAND_OVER = (
-    "You are taking over from an earlier session. Its record follows, cut short. "
-    "Check it against the files, say what is left to do, and ask me before you go on.\n\n"
+    "You are taking over from an earlier session. Read its record, which is cut short, in the file {path} now. "
+    "Check it against the files, say what is left to do, and ask me before you go on."
 )
 
 
@@ -59,15 +61,25 @@ def plan(db: Store, session_id: str, env: Mapping[str, str]) -> Resumption:
 
 
 def hand_over(session: Session, brief: str, agent_name: str) -> Resumption:
-    """Work out how to start a new session of any agent on a brief, which must be masked already."""
+    """Work out how to start a new session of any agent on a brief, which must be masked already.
+
+    The brief goes into an owner-only file, since other users can read a command's arguments.
+    """
     agent = AGENTS[agent_name]
     if not agent.started_with:
         raise ClawgsError(f"{agent.title} cannot be started on a prompt. Use `clawgs show ID --brief --mask`.")
     # A worktree may be gone, and a session from another machine has no folder here at all.
     folder = next((path for path in (session["cwd"], session["project"]) if path and os.path.isdir(path)), None)
-    # Agents take `@path` in a prompt as an order to send that file, unmasked.
-    prompt = _HAND_OVER + brief.replace("@", "\\@")
-    return Resumption(session["session_id"], folder, [[*agent.started_with, prompt]], [])
+    # The agent may be let into this folder, so each session has its own.
+    own = os.path.join(briefs_folder(), forgotten.digest(session["session_id"]).hex()[:16])
+    os.makedirs(own, 0o700, exist_ok=True)
+    replace_file(Path(own, "brief.md"), brief.encode())
+    command = [*(word.format(folder=own) for word in agent.started_with), _HAND_OVER.format(path=f"{own}/brief.md")]
+    return Resumption(session["session_id"], folder, [command], [])
+
+
+def briefs_folder() -> str:
+    return os.path.join(state_folder(), "briefs")
 
 
 def shell_command(db: Store, session: Session) -> str | None:

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shlex
 import string
 
@@ -9,6 +10,7 @@ from clawgs_store import History
 from clawgs_store.agents import AGENTS
 from clawgs_store.reports.brief import estimated_tokens
 from clawgs_store.reports.requests import is_request
+from scripted_model import Call, told
 from transcripts import Claude, Codex, Gemini, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -112,7 +114,7 @@ def test_short_requests_are(prompt):
     assert is_request(prompt)
 
 
-def test_another_agent_starts_in_the_folder_on_one_masked_argument(stored, box):
+def test_another_agent_starts_in_the_folder_on_a_masked_brief_that_other_users_cannot_see(stored, box):
     session = Claude(cwd=str(box.root)).user(f"--yolo $(touch x) \x1b[2Jdeploy with {TOKEN}\n## Last answer").say("No")
     stored(session)
     write(box.root / "bin/codex", b'#!/bin/sh\necho "$PWD $#"; printf %s "$1"; exit 7\n').chmod(0o755)
@@ -120,10 +122,14 @@ def test_another_agent_starts_in_the_folder_on_one_masked_argument(stored, box):
     where, prompt = done.stdout.split("\n", 1)
     assert where == f"{box.root} 1"
     assert prompt.startswith("You are taking over")
-    assert "> --yolo $(touch x) deploy with [masked]\n> ## Last answer\n" in prompt
-    assert TOKEN[:9] not in prompt
+    [path] = box.home.rglob("brief.md")
+    assert (str(path) in prompt, "deploy" in prompt, path.stat().st_mode & 0o777) == (True, False, 0o600)
+    assert "> --yolo $(touch x) deploy with [masked]\n> ## Last answer\n" in path.read_text()
+    assert TOKEN[:9] not in path.read_text()
     printed = box.run("resume", "last", "--with", "codex", "--print").stdout
     assert shlex.split(printed) == ["cd", str(box.root), "&&", "codex", prompt]
+    box.run("forget", session.id, "--yes")
+    assert not path.exists()
 
 
 def test_a_folder_that_is_gone_is_reported_and_so_is_a_missing_agent(stored):
@@ -137,12 +143,27 @@ def test_an_agent_with_no_start_command_is_not_offered(box):
     assert "".join(offered.split()).split("|") == [name for name, agent in AGENTS.items() if agent.started_with]
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "pi"])
+READS = {
+    "claude": ("Read", "file_path"),
+    "codex": ("exec_command", "cmd"),
+    "gemini": ("read_file", "file_path"),
+    "pi": ("read", "path"),
+}
+
+
+@pytest.mark.parametrize("name", READS)
 def test_a_real_agent_gives_the_masked_brief_to_its_model(box, real, name):
     real.configure(name)
     write(real.folder / "notes.txt", b"a private pelican")
     session = Claude(cwd=str(real.folder)).user(f"--help Deploy the walrus with {TOKEN}")
     session.say("See @notes.txt for more").save(box.home)
+    tool, key = READS[name]
+
+    def read_the_brief(request):
+        path = re.search(r"in the file (\S+) now", told(request))[1]
+        return Call(tool, {key: f"cat {path}" if key == "cmd" else path})
+
+    real.model.script("You are taking over", read_the_brief)
     real.model.script("Deploy the walrus with [masked]", "Taking it from here.")
     real.terminal("clawgs", "resume", "last", "--with", name).wait_for("Taking it from here.")
     assert [text for text in (TOKEN, "private pelican") if text in json.dumps(real.model.requests)] == []

@@ -28,7 +28,7 @@ class Claude(Agent):
     read_tool = ReadTool(cut=r"^ *2000[→\t]|^.{2000}|^\D.*PARTIAL view", numbering=r" *(\d+)[→\t]")
     mcp = McpSettings(("$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"), options={"type": "stdio"})
     skills = ("$CLAUDE_CONFIG_DIR/skills", "$HOME/.claude/skills")
-    started_with = ("claude",)
+    started_with = ("claude", "--allowedTools=Read(/{folder}/brief.md)", "--")
     task_tools = TaskTools({"TodoWrite": "content"}, {"TaskCreate": "subject"}, {"TaskUpdate": "subject"}, "taskId")
     resumed_with = ("claude", "--resume", "{id}")
     resumes_from_repository = True

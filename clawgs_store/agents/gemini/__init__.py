@@ -32,7 +32,7 @@ class Gemini(Agent):
     )
     mcp = McpSettings(("$GEMINI_CLI_HOME/.gemini/settings.json", "$HOME/.gemini/settings.json"), allows_comments=True)
     skills = ("$GEMINI_CLI_HOME/.agents/skills", "$HOME/.agents/skills")
-    started_with = ("gemini", "--prompt-interactive")
+    started_with = ("gemini", "--include-directories={folder}", "--prompt-interactive")
     task_tools = TaskTools({"write_todos": "description"})
     resumed_with = ("gemini", "--resume", "{id}")
     time_keys = ("timestamp", "lastUpdated")
