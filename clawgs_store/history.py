@@ -278,11 +278,13 @@ class History:
             why_empty = [] if rows else [reports.limits.NONE_FOUND]
             return reports.limits.Limits(rows, why_empty + notes.about(self.db, filters, not rows))
 
-    def waste(self, *, timezone: str | None = None, **narrowing: Unpack[Narrowing]) -> waste.Waste:
-        """Find what lost caches, huge tool outputs and repeated failures cost, turn by turn."""
-        with self.db.reading():
+    def waste(
+        self, *, timezone: str | None = None, limit: int | None = None, **narrowing: Unpack[Narrowing]
+    ) -> waste.Waste:
+        """Sum what lost caches, huge outputs and repeated failures cost, and keep the `limit` worst of each."""
+        with self.db.reading(), self.masked() if self.is_masked else History(open_read_only(self.db.path)) as second:
             filters = self.filters(zone_named(timezone), **narrowing)
-            found = reports.waste.read_waste(self.db, filters)
+            found = reports.waste.read_waste(self.db, second.db, filters, _limit(limit))
             found.notes += notes.about(self.db, filters, not found.spent["responses"])
             return found
 

@@ -2,11 +2,12 @@
 
 import sys
 from datetime import tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
+from clawgs_store import reports
 from clawgs_store.cli.filters import checked_by, filter_options
 from clawgs_store.cli.options import complete_session, db_option, json_option, mask_option
 from clawgs_store.cli.output import note, print_json, print_table, styled, table_lines, terminal_width, width_of
@@ -14,9 +15,11 @@ from clawgs_store.cli.reading import open_history
 from clawgs_store.history import History
 from clawgs_store.reports.limits import label
 from clawgs_store.reports.usage import GROUPINGS, KINDS, PERIODS, SHORT_PERIODS, Row, Usage, pace_in_words
-from clawgs_store.reports.waste import Waste, share_in_words
 from clawgs_store.utils.text import compact, cost, counted, money, one_line, project_names
 from clawgs_store.utils.times import local_time, zone_named
+
+if TYPE_CHECKING:
+    from clawgs_store.reports.waste import Waste
 
 # The most expensive come first, and more than this would scroll them out of reach.
 ROWS_ON_A_TERMINAL = 100
@@ -91,7 +94,7 @@ def command(
             note(zone_note)
         note(*notes)
     elif waste:
-        found = history.waste(timezone=timezone, **narrowing)
+        found = history.waste(timezone=timezone, limit=None if as_json else FINDINGS_SHOWN, **narrowing)
         if as_json:
             print_json(found.findings())
         elif found.spent["responses"]:
@@ -171,11 +174,11 @@ def _print_limits(periods: list[Row], zone: tzinfo | None) -> None:
     note(f"{counted(len(hits), 'hit')} in {counted(len(periods), 'period')}{last}.")
 
 
-def _print_waste(waste: Waste, zone: tzinfo | None) -> None:
+def _print_waste(waste: "Waste", zone: tzinfo | None) -> None:
     print(f"Of {cost(waste.spent)} in all:")
     for total in waste.totals():
         heading = f"{total['title']}: {cost(total)}, {counted(total['count'], 'time')}"
-        print("", styled(". ".join(filter(None, [heading, share_in_words(total)])), bold=True), sep="\n")
+        print("", styled(". ".join(filter(None, [heading, reports.waste.share_in_words(total)])), bold=True), sep="\n")
         words = f"{total['rule']} {total['advice'] if total['count'] else ''}".strip()
         print(click.wrap_text(words, max(min(terminal_width() or 100, 100), 20)))
         cells = [
@@ -186,7 +189,7 @@ def _print_waste(waste: Waste, zone: tzinfo | None) -> None:
                 row["event_id"],
                 row["detail"],
             ]
-            for row in waste.findings(total["kind"], slice(FINDINGS_SHOWN))
+            for row in waste.findings(total["kind"])
         ]
         if cells:
             print_table(["cost", "tokens", "time", "event", "what"], cells, ["cost", "tokens"], ["time"])

@@ -7,7 +7,7 @@ import sqlite3
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from clawgs_store.utils.times import stamp
+from clawgs_store.utils.times import shifted, stamp
 
 LENGTH = timedelta(hours=5)
 # A pace from less time than this would be mostly chance.
@@ -15,20 +15,22 @@ SHORTEST_PACE = timedelta(minutes=15)
 HOUR = len("2026-03-01T09")
 
 _ACTIVE_HOURS = f"""
-SELECT DISTINCT agent, substr(quarter, 1, {HOUR}) FROM transcripts AS t
-CROSS JOIN files ON files.id = t.file_id CROSS JOIN usage_quarters AS q ON q.transcript_id = t.id
-WHERE responses AND quarter BETWEEN '0001' AND '9999'
+SELECT agent, group_concat(substr(quarter, 1, {HOUR})) FROM files CROSS JOIN transcripts AS t ON t.file_id = files.id
+CROSS JOIN usage_quarters AS q ON q.transcript_id = t.id
+WHERE responses AND quarter BETWEEN '0001' AND '9999' GROUP BY agent
 """
 
 
 def starts(db: sqlite3.Connection) -> dict[tuple[str, str], str]:
     """Map each agent's active hours to the start of their block. No filter applies, so that none moves a block."""
     found = {}
-    latest: dict[str, str] = {}
-    for agent, hour in sorted(map(tuple, db.execute(_ACTIVE_HOURS))):
-        if agent not in latest or datetime.fromisoformat(hour) - datetime.fromisoformat(latest[agent]) >= LENGTH:
-            latest[agent] = hour
-        found[agent, hour] = f"{latest[agent]}:00:00.000Z"
+    for agent, hours in db.execute(_ACTIVE_HOURS):
+        start = end = ""
+        for hour in sorted(set(hours.split(","))):
+            if hour >= end:
+                start = f"{hour}:00:00.000Z"
+                end = shifted(start, LENGTH)[:HOUR]
+            found[agent, hour] = start
     return found
 
 

@@ -13,7 +13,7 @@ from clawgs_store.errors import BadValue
 from clawgs_store.reports import blocks
 from clawgs_store.reports.listing import Filters, conditions, heads
 from clawgs_store.utils.text import compact, cost
-from clawgs_store.utils.times import stamp
+from clawgs_store.utils.times import shifted, stamp
 
 Row = dict[str, Any]
 
@@ -58,7 +58,7 @@ SELECT {_COLUMNS} FROM quarter_responses
 WHERE {{chosen}} AND quarter BETWEEN ? AND ? AND (is_mixed OR quarter IN (?, ?))
     AND (max_context > (SELECT min(max_context) FROM prices) OR quarter IN (?, ?))
     AND coalesce(timestamp, '') >= ? AND coalesce(timestamp, '') < ?"""
-_CHOSEN = "transcript_id IN (SELECT t.id FROM sessions AS s CROSS JOIN transcripts AS t USING (session_id) WHERE {})"
+_CHOSEN = "{} IN (SELECT t.id FROM sessions AS s CROSS JOIN transcripts AS t USING (session_id) WHERE {})"
 _OWNERS = """SELECT value, s.agent, s.project, coalesce(s.repository, s.project), s.host, s.title
 FROM json_each(?) LEFT JOIN sessions AS s ON s.session_id = value"""
 # Only for a session that began earlier.
@@ -71,6 +71,8 @@ WHERE session_id = :id AND s.started_at < :since AND t.last_activity_at >= :sinc
 """
 _ALL = slice(None)
 _NOTHING = (0,) * len(COUNTS + DOLLARS)
+_SUMS = (*COUNTS, *DOLLARS, "cost_usd")
+_FIGURES = attrgetter("figures")
 _NO_PERIODS = (None,) * 5
 _FIRST_TIME, _LAST_TIME = "0001-01-01T00:00:00.000Z", "9999-12-31T23:59:59.999Z"
 
@@ -154,7 +156,7 @@ def read_usage(
     one by hour or block needs `by_hour`.
     """
     filters = filters or Filters()
-    periods_of = cache(partial(_periods, zone, by_hour))
+    periods_of = cache(partial(_periods, zone, by_hour, stamp(datetime.now(UTC) - blocks.LENGTH)))
     cursor = db.cursor()
     cursor.row_factory = None  # Tuples are faster to make and to slice.
     # The rows are summed here, since SQL knows no zones and its GROUP BY would sort them all.
@@ -209,33 +211,34 @@ def _owners(db: sqlite3.Connection, transcripts: set[int], only: str | None) -> 
     return {id: sessions[name] for id, name in names.items()}
 
 
-def chosen_transcripts(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
-    """Build SQL that is true of the `transcript_id` of each session that passes the filters, times aside."""
+def chosen_transcripts(db: sqlite3.Connection, filters: Filters, column: str) -> tuple[str, list[str]]:
+    """Build SQL that is true where `column` is a transcript of a session that passes the filters, times aside."""
     where, values = conditions(db, filters._replace(since=None, until=None))
-    return _CHOSEN.format(where) if values else "1", values
+    return _CHOSEN.format(column, where) if values else "1", values
 
 
 def statement(db: sqlite3.Connection, filters: Filters) -> tuple[str, list[str]]:
     """Build the SQL of a report, and its parameters."""
-    chosen, values = chosen_transcripts(db, filters)
+    chosen, values = chosen_transcripts(db, filters, "transcript_id")
     span = [filters.since or (_FIRST_TIME if filters.until else ""), filters.until or _LAST_TIME]
     edges = [f"{moment[:14]}{int(moment[14:16]) // 15 * 15:02}:00.000Z" if moment else "" for moment in span]
     sql = _REPORT.format(chosen=chosen)
     return sql, [*values, *edges, *edges] * 2 + edges + span
 
 
-def _periods(zone: tzinfo | None, by_hour: bool, quarter: str) -> tuple[str | None, ...]:
+def _periods(zone: tzinfo | None, by_hour: bool, recent: str, quarter: str) -> tuple[str | None, ...]:
     """Return a quarter's day, week and month, and with `by_hour` its `start` and hour."""
     try:
         moment = datetime.fromisoformat(quarter).astimezone(zone)
-        hour = stamp(moment.replace(minute=0)) if by_hour else None
+        if not by_hour:
+            return *_long_periods(moment.date()), None, None
+        utc_hour, minutes = f"{quarter[: blocks.HOUR]}:00:00.000Z", int(quarter[14:16]) - moment.minute
+        hour = shifted(utc_hour, timedelta(minutes=minutes)) if minutes else utc_hour
     except (OverflowError, ValueError):
         # No time, or one at an end of the calendar that this zone lacks.
         return _NO_PERIODS
     # Only a block under way needs its quarters apart, for its pace. An hour here may span two of UTC, and two blocks.
-    if hour and datetime.now(UTC) - moment > blocks.LENGTH:
-        quarter = max(hour, f"{quarter[: blocks.HOUR]}:00:00.000Z")
-    return *_long_periods(moment.date()), hour and quarter, hour
+    return *_long_periods(moment.date()), quarter if quarter >= recent else max(hour, utc_hour), hour
 
 
 @cache
@@ -253,16 +256,15 @@ def _most_expensive_first(parts: list[Part]) -> tuple[int, int]:
 
 def _summed(parts: list[Part], names: list[str]) -> Row:
     """Sum the parts into one row, with the columns `names`, in which they agree."""
-    sums = list(map(sum, zip(_NOTHING, *(part.figures for part in parts), strict=True)))
-    models = sorted({part.model or UNNAMED for part in parts})
-    unpriced = sorted({part.unpriced for part in parts if part.unpriced})
-    is_priced, dollars = any(not part.unpriced for part in parts), sums[len(COUNTS) :]
+    sums = parts[0].figures if len(parts) == 1 else [*map(sum, zip(_NOTHING, *map(_FIGURES, parts), strict=True))]
+    unpriced, dollars = {part.unpriced for part in parts}, sums[len(COUNTS) :]
+    # To nine places, in a third of the time that `round(usd, 9)` takes.
+    costs = [round(usd * 1e9) / 1e9 if None in unpriced else None for usd in (*dollars, sum(dollars))]
     row = {name: getattr(parts[0], name) for name in names}
-    row.update(zip(COUNTS, sums, strict=False))
-    for name, usd in zip((*DOLLARS, "cost_usd"), (*dollars, sum(dollars)), strict=True):
-        # To nine places, in a third of the time that `round(usd, 9)` takes.
-        row[name] = round(usd * 1e9) / 1e9 if is_priced else None
-    row.update(sessions=len({part.session_id for part in parts}), models=models, unpriced_models=unpriced)
+    row.update(zip(_SUMS, (*sums[: len(COUNTS)], *costs), strict=True))
+    row["sessions"] = len({part.session_id for part in parts})
+    row["models"] = sorted({part.model or UNNAMED for part in parts})
+    row["unpriced_models"] = sorted(filter(None, unpriced))
     if "block" in names:
         tokens = sum(row[f"{kind}_tokens"] for kind in KINDS)
         row |= blocks.outlook(row["block"], min(part.start or "" for part in parts), tokens, row["cost_usd"])

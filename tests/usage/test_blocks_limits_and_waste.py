@@ -1,13 +1,14 @@
 """Hours and five-hour blocks, the limits that agents record, and what was wasted."""
 
-import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from clawgs_store import History
 from clawgs_store.agents import limits
+from clawgs_store.db.connection import open_read_only
 from clawgs_store.errors import BadValue
 from clawgs_store.reports.listing import Filters
 from clawgs_store.reports.waste import read_waste
@@ -170,6 +171,15 @@ def test_a_lost_cache_costs_the_difference_and_a_compaction_or_a_start_is_none(s
     assert findings(box, "--agent", "codex") == []
     printed = " ".join(box.run("usage", "--waste").stdout.split())
     assert "Lost caches: over $0.17, 3 times" in printed and "over half of the context" in printed
+    with History() as history:
+        worst = history.waste(limit=1)
+    assert [row["cost_usd"] for row in worst.findings()] == [pytest.approx(0.115)] and worst.totals()[0]["count"] == 3
+
+
+def test_masked_waste_names_no_credential(stored):
+    claude = Claude().user("Use password=Xk29fjq8Lm3z").say("Start", **cached(0, 100_000))
+    box = stored(claude.say("Lost", **cached(0, 100_000)))
+    assert [row["title"] for row in box.json("usage", "--waste", "--mask", "--json")] == ["Use password=[masked]"]
 
 
 def test_a_huge_output_is_paid_for_until_a_compaction_and_only_as_far_as_the_model_saw_it(stored):
@@ -191,8 +201,9 @@ def test_finding_waste_does_not_read_every_response(stored):
         claude = Claude(count).user("Go")
         for _ in range(count):
             claude.run("ls")
-        with closing(sqlite3.connect(stored(claude).db)) as db:
-            return instructions(db, lambda: read_waste(db, Filters()))
+        with closing(open_read_only(str(stored(claude).db))) as db, closing(open_read_only(db.path)) as second:
+            work = partial(read_waste, db, second, Filters())
+            return instructions(db, work) + instructions(second, work)
 
     few = steps(1)
     assert steps(400) < few + 10

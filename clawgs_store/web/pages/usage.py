@@ -104,10 +104,10 @@ def _limits(visit: Visit) -> dict[str, Any]:
 
 
 def _waste(visit: Visit) -> dict[str, Any]:
-    found = visit.history.waste(**visit.narrowing())
     kind = visit.choice("kind", ("", *waste.KINDS), "")
     shown = _in_order(visit) if kind else slice(FINDINGS_SHOWN)
-    sections = [total | {"rows": found.findings(total["kind"], shown)} for total in found.totals()]
+    found = visit.history.waste(limit=shown.stop, **visit.narrowing())
+    sections = [total | {"rows": found.findings(total["kind"])[shown]} for total in found.totals()]
     return {
         "spent": found.spent,
         "sections": sections,
