@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -61,8 +62,9 @@ def width_of(text: str) -> int:
     """Count the columns that the text takes in a terminal."""
     if text.isascii():
         return len(text)
-    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+    others = re.findall("[^\0-\x7f]", text)
+    visible = (char for char in others if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return len(text) - len(others) + sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
 def clipped(text: str, width: int) -> str:

@@ -2,10 +2,11 @@
 
 import textwrap
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.output import clipped, styled, terminal_width, width_of
-from clawgs_store.reports.conversation import Conversation, Event
+from clawgs_store.reports.conversation import BATCH, Conversation, Event
 from clawgs_store.reports.labels import kind_of, marks, speaker_label
 from clawgs_store.search.snippets import marked
 from clawgs_store.search.words import Query
@@ -31,7 +32,7 @@ class Printer:
 
     def lines(self, events: Iterable[Event]) -> Iterator[str]:
         was_said = True
-        for event in events:
+        for event, result in self._with_results(iter(events)):
             if event.get("after_gap"):
                 yield from ("", styled("⋮", dim=True))
                 was_said = True
@@ -44,35 +45,43 @@ class Printer:
             was_said = is_said
             yield from self._event(event)
             # Calls made together are answered later, so put each result under its own call.
-            if event["event_type"] == "tool_use":
-                for result in self.conversation.by_id([event["result_event_id"]]):
-                    self.answered.add(result["id"])
-                    was_said = _is_said(result)
-                    if was_said:
-                        yield ""
-                    yield from self._event(result, is_under_call=True)
+            if result:
+                self.answered.add(result["id"])
+                was_said = _is_said(result)
+                if was_said:
+                    yield ""
+                yield from self._event(result, is_under_call=True)
+
+    def _with_results(self, events: Iterator[Event]) -> Iterator[tuple[Event, Event | None]]:
+        """Pair each event with its result, if it is a call that has one."""
+        while batch := list(islice(events, BATCH)):
+            known = {event["id"]: event for event in batch}
+            beyond = {event["result_event_id"] for event in batch} - known.keys()
+            known |= {event["id"]: event for event in self.conversation.by_id(beyond)}
+            for event in batch:
+                yield event, known.get(event["result_event_id"]) if event["event_type"] == "tool_use" else None
 
     def _event(self, event: Event, is_under_call: bool = False) -> Iterator[str]:
-        lines = printable(event["text"]).strip("\n").split("\n")
+        is_focus, is_said = event["id"] in self.focus, _is_said(event)
+        if is_under_call and not is_said and not is_focus:
+            yield from (f"    {line}" for line in self._result(event))
+            return
         name = speaker_label(event)
         label = reading.coloured(name, event)
-        is_focus, is_said = event["id"] in self.focus, _is_said(event)
         notes = [word for word in (_outcome(event), *marks(event)) if word]
         remarks = "".join(" " + styled(f"({word})", fg="red") for word in notes)
         if is_said or is_focus:
             pointer = styled("▶ ", fg="red", bold=True) if is_focus else ""
             place = styled(f"{local_time(event['timestamp'])}  [{event['id']}]", dim=True)
             yield f"{pointer}{label}{remarks}  {place}"
-            if is_said and self.columns:
-                lines = list(_wrapped(lines, self.columns))
+            lines = list(_wrapped(_lines(event), self.columns)) if is_said and self.columns else _lines(event)
             body = self._whole(lines) if is_said or self.full or not self.query else self._matching(lines)
             yield from body if is_said else (f"    {line}" for line in body)
-        elif is_under_call:
-            yield from (f"    {line}" for line in self._result(event, lines))
         else:
             used = width_of(name) + sum(len(word) + 3 for word in notes) + 4
-            yield f"  {label}{remarks}  {self._opening(event, lines, max(self.width - used, NARROWEST))}"
-            yield from (f"    {line}" for line in self._whole(lines[1:] if self.full else []))
+            yield f"  {label}{remarks}  {self._opening(event, max(self.width - used, NARROWEST))}"
+            if self.full:
+                yield from (f"    {line}" for line in self._whole(_lines(event)[1:]))
 
     def _whole(self, lines: list[str]) -> list[str]:
         if not self.query or not lines:
@@ -94,15 +103,15 @@ class Printer:
             at = number + 1
         yield from _left_out(len(lines) - at)
 
-    def _opening(self, event: Event, lines: list[str], width: int) -> str:
+    def _opening(self, event: Event, width: int) -> str:
         if self.full:
-            return self._whole(lines[:1])[0]
+            return self._whole(_lines(event)[:1])[0]
         start = event["text"][: FOLDED_WIDTH * 4]
         if event["event_type"] != "tool_use":
             return styled(clipped(single_line(start), width), dim=True)
         path = single_line(event["file_path"])
         if path and event["call_kind"] == "edit":
-            added, removed = (sum(line.startswith(sign) for line in lines[1:]) for sign in "+-")
+            added, removed = (event["text"].count(f"\n{sign}") for sign in "+-")
             change = f" +{added} -{removed}"
             return path_end(path, width - len(change)) + styled(change, dim=True)
         line = single_line((event["command"] or start)[: FOLDED_WIDTH * 4])
@@ -110,16 +119,20 @@ class Printer:
             return path_end(path, width)
         return clipped(line, width)
 
-    def _result(self, event: Event, lines: list[str]) -> list[str]:
+    def _result(self, event: Event) -> list[str]:
         if self.full:
-            return self._whole(lines)
+            return self._whole(_lines(event))
         if event["call_kind"] in ("edit", "read") and event["outcome"] == "ok":
             return []
-        lines = [line for line in lines if line.strip()]
+        lines = list(filter(str.strip, _lines(event)))
         shown = lines if len(lines) == FOLDED_LINES + 1 else lines[:FOLDED_LINES]
         room = max(self.width - 4, NARROWEST)
         cut = [styled(clipped(line[: self.width].expandtabs(4), room), dim=True) for line in shown]
         return cut + _left_out(len(lines) - len(shown))
+
+
+def _lines(event: Event) -> list[str]:
+    return printable(event["text"]).strip("\n").split("\n")
 
 
 def _wrapped(lines: list[str], columns: int) -> Iterator[str]:

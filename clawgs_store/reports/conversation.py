@@ -100,7 +100,9 @@ class Conversation:
             LEFT JOIN calls AS c ON c.id = e.call_event_id""",
             (json.dumps(list(ids)),),
         )
-        return [dict(row) for row in rows]
+        # `dict(row)` would look up each column by its name, which takes longer than the query.
+        names = [column[0] for column in rows.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def in_view(self, ids: list[int]) -> list[int]:
         """Keep those of the session's events that the view shows."""

@@ -18,7 +18,7 @@ UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def printable(text: str) -> str:
     """Remove anything that a terminal would obey."""
     # Most text needs no change, and most commands then never compile the pattern.
-    if text.replace("\n", "").isprintable():
+    if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     return re.sub(f"{ESCAPE_SEQUENCE}|{UNPRINTABLE}", "", text)
 
