@@ -160,9 +160,9 @@ def _after_read(db: sqlite3.Connection, kept: Version) -> Version:
         return kept
     if reading.is_whole:
         doubts = [] if step.by_shell else list(_doubts_of_call(db, step, None))
-        if step.by_shell and reading.lines == kept.lines:
+        if reading.may_be_cut and reading.lines == kept.lines:
             return kept._replace(base=step)
-        if step.by_shell:
+        if reading.may_be_cut:
             doubts.append(f"{_sentence(step)} printed it, and the agent may have cut or trimmed that output.")
         return Version(step, reading.lines, step, tuple(doubts), kept.lines not in (None, reading.lines))
     if kept.lines is None or kept.lines[reading.first_line - 1 :][: len(reading.lines)] == reading.lines:

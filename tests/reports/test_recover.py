@@ -5,6 +5,7 @@ import random
 import pytest
 
 from clawgs_store import History
+from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
 from repos import CART, TAX, Repo, Session
 from transcripts import Codex, Gemini, Pi
@@ -145,3 +146,19 @@ def test_no_file_is_written_over_unasked(stored):
     assert target.read_text() == "mine"
     box.run("recover", PATH, "-o", target, "--force")
     assert target.read_text() == CART
+
+
+@pytest.mark.parametrize(
+    ("agent", "output"),
+    [
+        *((agent, "a\n\nb\n") for agent in ("copilot", "droid", "qwen", "openclaw")),
+        ("omp", "a\n\nb"),
+        ("kimi", "1\ta\n2\t\n3\tb"),
+        ("cline", "1 | a\n2 | \n3 | b\n\n(File has 3 lines total.)"),
+    ],
+)
+def test_a_read_whose_cuts_are_not_all_known_gives_the_file_with_a_doubt(agent, output):
+    tool = AGENTS[agent].read_tool
+    assert tool.reading("cart.py", output) == (1, ["a", "", "b", ""], True, True)
+    cut = tool.reading("cart.py", f"{output}\n[Showing lines 1-3 of 900]")
+    assert not (cut and cut.is_whole)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from clawgs_store.agents import editors
 from clawgs_store.agents.base import Agent, Candidate, Database, SourceFile, candidates_among, load_reader, root_from
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.reads import PLAIN_READ
 from clawgs_store.errors import ClawgsError
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ class Cline(WithTasks):
     parts = (SESSIONS, *WithTasks.parts)
     process_names = ("cline", ".cline")
     live_class = "clawgs_store.agents.cline.live:ClineLive"
+    read_tool = PLAIN_READ._replace(numbering=r" *(\d+) \| ?", shows_final_newline=False)
     reader_class = "clawgs_store.agents.cline.reader:ClineReader"
     loose_format = "document"
     started_with = ("cline", "--tui")

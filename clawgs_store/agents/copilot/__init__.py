@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, is_uuid, load_reader, root_from
 from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
+from clawgs_store.agents.reads import PLAIN_READ
 
 if TYPE_CHECKING:
     from clawgs_store.agents.reader import Reader
@@ -20,6 +21,7 @@ class Copilot(Agent):
     title = "GitHub Copilot CLI"
     parts = (SESSIONS,)
     process_names = ("copilot",)
+    read_tool = PLAIN_READ
     reader_class = "clawgs_store.agents.copilot.reader:CopilotReader"
     started_with = ("copilot", "-i")
     resumed_with = ("copilot", "--resume={id}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, candidates_naming, is_uuid
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.reads import PLAIN_READ
 
 
 class Droid(Agent):
@@ -13,6 +14,7 @@ class Droid(Agent):
     title = "Droid"
     parts = ("sessions",)
     process_names = ("droid",)
+    read_tool = PLAIN_READ
     reader_class = "clawgs_store.agents.droid.reader:DroidReader"
     side_reader_classes = (("document", "clawgs_store.agents.droid.reader:TotalsReader"),)
     mcp = McpSettings(

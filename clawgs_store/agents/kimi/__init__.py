@@ -6,6 +6,7 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, candidates_among, candidates_naming, root_from
 from clawgs_store.agents.extensions import SHARED_SKILLS, McpSettings
+from clawgs_store.agents.reads import PLAIN_READ
 
 STATE, WIRE = "state.json", "wire.jsonl"
 
@@ -15,6 +16,7 @@ class Kimi(Agent):
     title = "Kimi Code"
     parts = ("sessions",)
     process_names = ("kimi-code",)
+    read_tool = PLAIN_READ._replace(numbering=r" *(\d+)\t", shows_final_newline=False)
     reader_class = "clawgs_store.agents.kimi.reader:KimiReader"
     side_reader_classes = (("document", "clawgs_store.agents.kimi.reader:StateReader"),)
     mcp = McpSettings(("$KIMI_CODE_HOME/mcp.json", "$HOME/.kimi-code/mcp.json"))

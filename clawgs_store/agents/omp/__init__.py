@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, candidates_naming, made_up_session_id
+from clawgs_store.agents.reads import PLAIN_READ
 
 
 class OhMyPi(Agent):
@@ -13,6 +14,7 @@ class OhMyPi(Agent):
     parts = ("",)
     asks_approval = False
     process_names = ("omp",)
+    read_tool = PLAIN_READ._replace(shows_final_newline=False)
     reader_class = "clawgs_store.agents.omp.reader:OmpReader"
     started_with = ("omp",)
     resumed_with = ("omp", "--resume", "{id}")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from clawgs_store.agents.base import Agent, Candidate, Database, SourceFile
+from clawgs_store.agents.reads import PLAIN_READ
 
 DATABASE = "openclaw-agent.sqlite"
 
@@ -12,6 +13,7 @@ class OpenClaw(Agent):
     name = "openclaw"
     title = "OpenClaw"
     parts = (f"agents/*/agent/{DATABASE}", f"agents/*/agent/{DATABASE}-wal")
+    read_tool = PLAIN_READ
     reader_class = "clawgs_store.agents.openclaw.reader:OpenClawReader"
 
     def roots(self, env: Mapping[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from clawgs_store.agents.base import Agent, Candidate, SourceFile, candidates_naming, root_from
 from clawgs_store.agents.extensions import McpSettings
+from clawgs_store.agents.reads import PLAIN_READ
 from clawgs_store.agents.tasks import TaskTools
 
 
@@ -15,6 +16,7 @@ class Qwen(Agent):
     title = "Qwen Code"
     parts = ("projects",)
     process_names = ("qwen",)
+    read_tool = PLAIN_READ
     reader_class = "clawgs_store.agents.qwen.reader:QwenReader"
     side_reader_classes = (("document", "clawgs_store.agents.qwen.reader:SubagentMetaReader"),)
     mcp = McpSettings(("$QWEN_HOME/settings.json", "$HOME/.qwen/settings.json"), allows_comments=True)

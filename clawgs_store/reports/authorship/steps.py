@@ -118,6 +118,6 @@ def reading_of(db: sqlite3.Connection, step: Step) -> Reading | None:
     ).fetchone()
     if printed := _PRINTS_FILE.fullmatch(command or ""):
         lines = output.removesuffix("\n").split("\n")
-        return None if printed[1] and len(lines) >= int(printed[1]) else Reading(1, [*lines, ""], True)
+        return None if printed[1] and len(lines) >= int(printed[1]) else Reading(1, [*lines, ""], True, True)
     tool = AGENTS[agent].read_tool if agent in AGENTS else None
     return tool.reading(call, output) if tool else None
