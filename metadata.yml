@@ -96,7 +96,7 @@ databases:
           sha: The abbreviated hash.
           subject: The first line of the message.
           directory: Where it was made, if not in the session's own directory, as with `git -C` or `cd`.
-          project: The project that it was made in, which need not be the session's.
+          project: The project that it was made in, which need not be the session's. Null if a script made it.
 
       pull_requests:
         description: One row per pull request that a session opened or was linked to.
@@ -125,8 +125,8 @@ databases:
           web_searches: &searches The searches that the model's maker charges for. cost_usd includes them.
           service: &service >-
             What changed the price: fast, priority, flex or batch, and us for inference in the United States. With
-            "total only" the agent did not tell the kinds of token apart, and a "running total"
-            stands for many responses. Null for the standard service.
+            "total only" or "cache writes as input" the agent did not tell the kinds of token apart, with "incomplete"
+            it did not record them all, and a "running total" stands for many responses. Null for the standard service.
 
       usage_totals:
         description: >-

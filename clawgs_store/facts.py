@@ -24,8 +24,11 @@ ACTIONS_KEPT = 20
 # The lowest rank wins. An aside, or a prompt that says nothing such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
 
-# The `service` of a response that stands for many. It is priced as if each had a short context.
-RUNNING_TOTAL = "running total"
+# The `service` of a response that stands for many, of one whose input includes its cache writes, and of one whose
+# counts are known to be too low. Each has a price only where that makes no difference, or if a person asks for one.
+RUNNING_TOTAL, WRITES_AS_INPUT, INCOMPLETE = "running total", "cache writes as input", "incomplete"
+# That of a commit which a script made. Like any that starts with `$`, it is not resolved.
+UNKNOWN_DIRECTORY = "$?"
 
 
 class About(Struct, omit_defaults=True):

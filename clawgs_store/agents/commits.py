@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clawgs_store.agents import shell
 from clawgs_store.agents.shell import Git
 from clawgs_store.agents.shell_syntax import runs
+from clawgs_store.facts import UNKNOWN_DIRECTORY
 
 _MAKE_COMMITS = ("commit", "cherry-pick", "revert", "merge", "rebase", "am", "pull")
 # What these print about a commit is old text.
@@ -54,8 +55,9 @@ def printed(command: str, output: str) -> list[Made]:
         return []
     parts = [(run, shell.git_of(run)) for run in runs(command)]
     makers = [git for _, git in parts if git and git.verb in _MAKE_COMMITS]
+    # A script may commit anywhere, as in a repository made for a test. One that is given the message is taken for git.
     others = [
-        git.directory if git else run.directory
+        git.directory if git else run.directory if lines[-1][2] in command else UNKNOWN_DIRECTORY
         for run, git in parts
         if run.line and not _SHOWS_TEXT.fullmatch(run.words[0]) and not (git and git.verb in _GIT_SHOWS_TEXT)
     ]

@@ -130,7 +130,14 @@ class ConversationReader(Reader[RecordT, StateT]):
             self.clear_waiting("tool" if running else "working")
 
     def usage(
-        self, key: str, model: str | None, tokens: Tokens, *, fills_context: bool = True, total: int | None = None
+        self,
+        key: str,
+        model: str | None,
+        tokens: Tokens,
+        *,
+        fills_context: bool = True,
+        total: int | None = None,
+        service: str = "",
     ) -> None:
         """State a response's tokens, after its text and calls. All zeros mean a request that never completed.
 
@@ -140,7 +147,7 @@ class ConversationReader(Reader[RecordT, StateT]):
         event, self.state.unbilled_event = self.state.unbilled_event, None
         is_split = any(astuple(tokens))
         if is_split or total:
-            self.response(key, model, tokens, event, total=total)
+            self.response(key, model, tokens, event, service, total)
         if is_split and fills_context:
             self.set_context(tokens.input + tokens.cache_read + tokens.cache_write)
 

@@ -22,7 +22,7 @@ class Entry(Struct, forbid_unknown_fields=True):
     cache_write_1h: Amount | None = None
     output: Amount | None = None
     web_search: Amount | None = None
-    factors: dict[Literal["fast", "priority", "flex", "batch", "us", "regional"], Amount] = {}
+    factors: dict[Literal["fast", "priority", "flex", "batch", "us", "regional", "estimate"], Amount] = {}
     source: str | None = None
 
     def __post_init__(self) -> None:

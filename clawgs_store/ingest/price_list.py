@@ -11,7 +11,7 @@ from typing import NamedTuple
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
-from clawgs_store.facts import RUNNING_TOTAL
+from clawgs_store.facts import INCOMPLETE, RUNNING_TOTAL, WRITES_AS_INPUT
 from clawgs_store.ingest.price_files import Entry
 from clawgs_store.utils.times import stamp
 
@@ -72,7 +72,19 @@ def look_up(name: str, shipped: Sequence[Entry] = (), own: Sequence[Entry] = ())
         rates = [row._replace(**{k: round(getattr(row, k) * factor, 9) for k in _TOKEN_RATES}) for row in rates]
     for entry in own:
         rates = _with_entry(rates, entry)
-    return Pricing(listed, rates, _by_service(factors) | {RUNNING_TOTAL: 1.0}) if rates else Pricing(None, [], {})
+    by_service = _by_service(factors) | _for_rough_counts(rates, factors.get("estimate"))
+    return Pricing(listed, rates, by_service) if rates else Pricing(None, [], {})
+
+
+def _for_rough_counts(rates: list[Rates], estimate: float | None) -> dict[str, float]:
+    """Price the counts that lack some detail where that is exact, and the others only if a person asks for it."""
+    is_exact = {
+        RUNNING_TOTAL: not any(row.min_context for row in rates),
+        WRITES_AS_INPUT: all(row.cache_write == row.input for row in rates),
+        INCOMPLETE: False,
+    }
+    factors = {service: 1.0 if exact else estimate for service, exact in is_exact.items()}
+    return {service: factor for service, factor in factors.items() if factor is not None}
 
 
 def _with_entry(rates: list[Rates], entry: Entry) -> list[Rates]:

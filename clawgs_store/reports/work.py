@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.shell import checks_run
+from clawgs_store.facts import UNKNOWN_DIRECTORY
 from clawgs_store.reports.conversation import spans_of
 from clawgs_store.reports.listing import Session, family
 
@@ -83,11 +84,13 @@ class Work:
     def commits(self) -> list[Row]:
         """List the commits. Of several with one subject, as after an amend, the last stands.
 
-        Those in a temporary folder outside the session's own are left out, since agents try things out there.
+        Those of scripts, or in a temporary folder outside the session's own, are left out: agents try things out so.
         """
         rows = self._rows(
             f"""SELECT sha, subject, event_id, timestamp, session_id, directory FROM commits AS e
-            WHERE event_id IN ({_CALLS_IN.format("call_commits")}) AND {_IN_SPAN} ORDER BY timestamp, event_id"""
+            WHERE event_id IN ({_CALLS_IN.format("call_commits")}) AND {_IN_SPAN}
+                AND NOT EXISTS (SELECT 1 FROM call_commits WHERE call = event_id AND directory = '{UNKNOWN_DIRECTORY}')
+            ORDER BY timestamp, event_id"""
         )
         kept = [row for row in rows if not _is_scratch(row["directory"] or "", self.session["project"])]
         return list({row["subject"] or row["sha"]: row for row in kept}.values())

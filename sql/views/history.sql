@@ -81,8 +81,9 @@ JOIN counted_entries AS e ON e.id = +d.call AND d.call BETWEEN e.first_id AND e.
 LEFT JOIN sessions AS s ON s.session_id = e.session_id;
 
 CREATE VIEW commits AS
-SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject, m.directory, (
+SELECT m.call AS event_id, e.session_id, e.timestamp, m.sha, m.subject, nullif(m.directory, '$?') AS directory, (
     SELECT CASE
+        WHEN m.directory = '$?' THEN NULL  -- A script made it, and may have done so anywhere.
         WHEN m.directory IS NULL THEN s.project
         -- A folder of the session's own checkout. A session with no branch may have started above its repositories.
         WHEN instr(m.directory || '/', s.worktree || '/') = 1 AND s.git_branch != 'HEAD' THEN s.project

@@ -156,3 +156,14 @@ def test_a_fork_of_cline_has_its_own_name_tools_and_subtasks(box, agent, folder)
     write_json(box.home / root / "tasks/child/history_item.json", {"workspace": "/srv/own", "parentTaskId": "parent"})
     Task("Look", "text").save(box, root, "child")
     assert box.sql("SELECT parent_session_id, cwd FROM sessions WHERE kind = 'subagent'") == [("parent", "/srv/own")]
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "is_priced"),
+    [("anthropic", "claude-haiku-4-5", 1), ("openrouter", "claude-haiku-4-5", 1), ("openai-compatible", "gpt-5", 0)],
+)
+def test_a_response_whose_reasoning_may_be_uncounted_has_no_price(box, provider, model, is_priced):
+    session = Session().user("Hi").say("Yes")
+    session.messages[-1]["modelInfo"] = {"id": model, "provider": provider}
+    session.save(box)
+    assert box.column("SELECT cost_usd IS NOT NULL FROM usage") == [is_priced]

@@ -211,3 +211,16 @@ def test_the_reason_for_a_command_and_an_advisors_answer_are_kept(stored):
         "Ask the mirror",
     ]
     assert box.column("SELECT outcome FROM tool_calls WHERE tool_name = 'advisor'") == ["ok"]
+
+
+def test_a_script_s_commit_has_no_project_unless_the_script_was_given_its_message(stored):
+    session = Claude().user("Test the hooks")
+    for command, printed in {
+        "./try-hooks.sh": "abc1234] Initial commit",
+        "./save 'Fix tax'": "def5678] Fix tax",
+    }.items():
+        session.run(command, f"[main {printed}\n 1 file changed, 1 insertion(+)")
+    box = stored(session)
+    assert box.sql("SELECT sha, directory, project FROM commits") == [("abc1234", None, None), ("def5678", None, CWD)]
+    report = box.run("report", "--since", "2026-01").stdout
+    assert ("abc1234" in report, "def5678" in report) == (False, True)

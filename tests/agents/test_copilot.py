@@ -98,6 +98,7 @@ def test_an_older_release_is_counted_from_what_its_totals_gain(box):
         session.add("session.shutdown", modelMetrics={MODEL: {"usage": totals}})
     session.save(box)
     assert tokens(box) == (30, 300, 3, 15)
+    assert box.column("SELECT DISTINCT service FROM usage WHERE input_tokens") == ["running total"]
 
 
 def test_a_deleted_session_is_extracted_restored_resumed_and_forgotten(box):

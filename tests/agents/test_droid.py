@@ -15,11 +15,11 @@ class Session:
         start = {"type": "session_start", "id": self.id, "title": "New Session", "owner": "me", "cwd": CWD}
         self.records = [start | header]
 
-    def message(self, role, *parts, prefix="m"):
+    def message(self, role, *parts, prefix="m", **fields):
         tick = next(ticks)
         content = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
         record = {"type": "message", "id": f"{prefix}-{tick}", "timestamp": f"2026-03-02T09:00:{tick:02}.000Z"}
-        self.records.append(record | {"message": {"role": role, "content": content}})
+        self.records.append(record | {"message": {"role": role, "content": content, **fields}})
         return self
 
     def run(self, name, arguments, is_error=False):
@@ -29,7 +29,7 @@ class Session:
     def save(self, box, output=5):
         used = {"inputTokens": 10, "cacheReadTokens": 100, "cacheCreationTokens": 1, "outputTokens": output}
         settings = {
-            "model": "m",
+            "model": "gpt-5",
             "tokenUsage": used | {"thinkingTokens": 9},
             "inclusiveTokenUsage": {"inputTokens": 99},
         }
@@ -78,3 +78,15 @@ def test_forks_and_subagents_name_their_parents(box):
         (parent.id, None, 1),
         (None, parent.id, 0),
     ]
+
+
+def test_a_total_has_no_price_once_the_session_has_changed_models(box):
+    session = Session().message("user", "One").message("assistant", "Yes", modelId="gpt-5")
+    session.save(box)
+    read(box)
+    assert box.sql("SELECT model, cost_usd > 0 FROM usage") == [("gpt-5", 1)]
+    for output in (50, 70):
+        session.message("assistant", "More", modelId="claude-haiku-4-5").save(box, output=output)
+        read(box)
+        assert box.sql("SELECT model, output_tokens, cost_usd FROM usage") == [(None, output, None)]
+    assert_equals_fresh_import(box)

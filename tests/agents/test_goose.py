@@ -7,7 +7,7 @@ from contextlib import closing
 
 from agent_checks import archived, assert_equals_fresh_import, outcomes, read, said, tokens
 from rows import take_in
-from transcripts import CWD
+from transcripts import CWD, write
 
 START = 1772442000
 SCHEMA = """PRAGMA journal_mode = WAL;
@@ -118,9 +118,12 @@ def test_two_homes_ids_differ_even_in_the_same_second_and_a_copys_do_not(box):
     assert box.sql("SELECT title, prompt_count FROM sessions ORDER BY 1") == [("In one", 1), ("In two", 1)]
 
 
-def test_a_database_with_no_ledger_gives_its_totals_at_the_price_of_a_short_context(box):
+def test_a_database_with_no_ledger_gives_totals_that_are_priced_as_a_short_context_only_on_request(box):
     goose = Goose(box.home).session(1, accumulated_input_tokens=10**6, accumulated_output_tokens=0)
     goose.message("user", "Hi").script("DROP TABLE usage_ledger")
+    read(box)
+    assert box.sql("SELECT input_tokens, cost_usd FROM usage") == [(10**6, None)]
+    write(box.home / ".config/clawgs/prices.toml", b'[[price]]\nmodels = ["*"]\nfactors = { estimate = 1 }')
     read(box)
     assert box.sql("SELECT input_tokens, cost_usd FROM usage") == [(10**6, 1.25)]
     assert box.column("SELECT cost_usd FROM usage_totals") == [1.25]

@@ -124,3 +124,9 @@ def test_a_deleted_session_is_restored_to_resume_it(box):
     box.run("restore", session.id)
     assert path.read_bytes() == data
     assert box.run("resume", session.id, "--print").stdout.endswith(f"qwen --resume {session.id}\n")
+
+
+def test_input_that_may_hold_cache_writes_is_priced_only_where_they_cost_the_same(box):
+    Session().user("Hi").say("Yes", model="claude-haiku-4-5").say("Again", model="gpt-5").save(box)
+    read(box)
+    assert box.sql("SELECT model, cost_usd > 0 FROM usage ORDER BY 1") == [("claude-haiku-4-5", None), ("gpt-5", 1)]

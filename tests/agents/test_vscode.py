@@ -24,7 +24,7 @@ def test_a_chat_fills_the_public_tables(box):
     assert texts[:5] == ["Fix it", "Hm", "See `cart.py` first.", f"{CWD}/cart.py\n-x\n+y", "Done"]
     assert [outcome for _, outcome in outcomes(box)] == ["ok", "unknown", "ok", "failed", "rejected"]
     assert sorted(box.column("SELECT file_path FROM file_edits")) == [f"{CWD}/cart.py", f"{CWD}/other.py"]
-    assert box.sql("SELECT model, input_tokens, output_tokens FROM usage") == [("gpt-5-mini", 100, 7)]
+    assert box.sql("SELECT model, input_tokens, output_tokens, cost_usd FROM usage") == [("gpt-5-mini", 100, 7, None)]
     assert box.json("extract", "--tool", "vscode-copilot", "--cwd", CWD)["snapshot"]["awaiting_user_text"] == "Fixed."
 
 

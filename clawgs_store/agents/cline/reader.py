@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from clawgs_store import facts
+from clawgs_store.agents.cline.task_reader import ANTHROPIC_STYLE
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.reader import Count, Reader, State, Timed
 from clawgs_store.agents.sqlite import unknown_schema
@@ -162,7 +163,11 @@ class ClineReader(ConversationReader[Record, ConversationState]):
         read, written = counts.cache_read_tokens, counts.cache_write_tokens
         tokens = Tokens(max(0, counts.input_tokens - read - written), read, written, 0, counts.output_tokens)
         key = self.record_id or f"{self.about.session_id}/{self.position}"
-        self.usage(f"cline/{key}", model if isinstance(model, str) else None, tokens)
+        # With an OpenAI-style provider, reasoning is not counted. Only Claude's always shows as a part.
+        may_have_reasoned = "claude" not in str(model) or any(part.type == "thinking" for part in parts)
+        is_short = may_have_reasoned and member(record.model_info, "provider") not in ANTHROPIC_STYLE
+        service = facts.INCOMPLETE if is_short else ""
+        self.usage(f"cline/{key}", model if isinstance(model, str) else None, tokens, service=service)
         if all(part.type != "tool_use" or part.name == SUBMIT for part in parts):
             self.end_turn()
 

@@ -274,4 +274,4 @@ class CopilotReader(ConversationReader[Record, CopilotState]):
                 output=max(0, now.output - before.output - state.output_since.pop(model, 0)),
             )
             state.totals[model], state.unbilled_event = now, None
-            self.usage(f"{self._key(record)}/{model}", model, gained, fills_context=False)
+            self.usage(f"{self._key(record)}/{model}", model, gained, fills_context=False, service=facts.RUNNING_TOTAL)

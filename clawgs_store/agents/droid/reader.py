@@ -16,6 +16,7 @@ class Message(Struct, gc=False):
     role: str | None = None
     content: str | list[Block] | None = None
     visibility: str | None = None
+    model: str | None = field(default=None, name="modelId")
 
 
 class Record(Timed, rename="camel"):
@@ -36,6 +37,7 @@ class Record(Timed, rename="camel"):
 
 class DroidState(ConversationState, omit_defaults=True):
     last_copied: str | None = None  # Set while a fork's copied messages are being read.
+    model: str | None = None
 
 
 class DroidReader(ConversationReader[Record, DroidState]):
@@ -65,6 +67,11 @@ class DroidReader(ConversationReader[Record, DroidState]):
         state = self.state
         self.at(record)
         self.record_id = record.id
+        if record.message and record.message.model and not state.last_copied:
+            if state.model not in (None, record.message.model):
+                # The total cannot be split. This has its key, so it takes over its counts, with no model to price.
+                self.response(f"{self.about.session_id}/total", None, Tokens(), None, facts.RUNNING_TOTAL)
+            state.model = record.message.model
         if state.last_copied:
             self.about.copied_until = self.position + 1
             state.last_copied = None if record.id == state.last_copied else state.last_copied

@@ -9,7 +9,7 @@ from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.reader import Count, Reader, State, Timed, remember
 from clawgs_store.agents.tools import Tools, input_text
-from clawgs_store.facts import About, Outcome, Tokens
+from clawgs_store.facts import WRITES_AS_INPUT, About, Outcome, Tokens
 
 CANCELLATIONS = ("[Operation Cancelled]", "Tool call cancelled", "Command was cancelled")
 REJECTION = "User did not allow tool call"
@@ -212,10 +212,11 @@ class QwenReader(ConversationReader[Record, QwenState]):
             if self.about.kind == "subagent":
                 # This names no model, so it gives way to the same response in the parent's log of requests.
                 self.names_other = True
-                self.usage(f"{self.about.session_id}{tokens}", record.model, tokens)
+                self.usage(f"{self.about.session_id}{tokens}", record.model, tokens, service=WRITES_AS_INPUT)
                 self.names_other = False
             else:
-                self.usage(record.uuid or f"{self.about.session_id}@{self.position}", record.model, tokens)
+                key = record.uuid or f"{self.about.session_id}@{self.position}"
+                self.usage(key, record.model, tokens, service=WRITES_AS_INPUT)
         if any(part.text and not part.thought for part in parts) and not any(part.function_call for part in parts):
             self.end_turn()
 
@@ -263,7 +264,8 @@ class QwenReader(ConversationReader[Record, QwenState]):
         tokens = request.tokens()
         if request.subagent_id and self.source.role == "side":
             subagent = subagent_id(self.about.session_id, request.subagent_id)
-            self.response(f"{subagent}{tokens}", request.model, tokens, None)
+            self.response(f"{subagent}{tokens}", request.model, tokens, None, WRITES_AS_INPUT)
             self.facts_of(subagent).responses.append(self.facts.responses.pop())
         elif "#" not in request.prompt_id:
-            self.response(self.record_id or f"{self.about.session_id}@{self.position}", request.model, tokens, None)
+            key = self.record_id or f"{self.about.session_id}@{self.position}"
+            self.response(key, request.model, tokens, None, WRITES_AS_INPUT)

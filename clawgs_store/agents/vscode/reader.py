@@ -103,7 +103,8 @@ class ChatReader(ConversationReader[Record, ConversationState]):
             tokens = Tokens(max(0, (total.input_tokens or 0) - cached), cached, output=total.output_tokens or 0)
             # Only a figure with no split is that of one request.
             is_one_request = total.cached_tokens is None
-            self.usage(f"vscode/{record.id}/{total.model}", total.model or None, tokens, fills_context=is_one_request)
+            key = f"vscode/{record.id}/{total.model}"
+            self.usage(key, total.model or None, tokens, fills_context=is_one_request, service=facts.INCOMPLETE)
         if record.type == "cancelled":
             self.interruption()
         elif record.type == "failed":
