@@ -13,19 +13,20 @@ _HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 # Two letters beside a hump are a part of a name. Random text, such as base64, seldom has them.
 _HAS_PARTS = re.compile(rb"[a-z0-9][A-Z][a-z]{2}|[a-z]{2}[A-Z]|[A-Z]{2}[a-z]{2}")
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
+# Among words with spaces between them, one with a capital after its start. This is twice as quick as splitting them.
+_HAS_CAPITAL = re.compile(rb" [^ ][a-z0-9]*+[A-Z][^ ]*")
 
 
 def names_in(events: Iterable[tuple[int, str]]) -> list[str]:
     """List the distinct camelCase names in some events, each an id and a text."""
-    words: set[bytes] = set()
-    for id, text in events:
-        words.update(_words(text if id & WEIGHT_MASK < OUTPUT else text[:OUTPUT_READ]))
-    return sorted(_names(words))
+    texts = [(text if id & WEIGHT_MASK < OUTPUT else text[:OUTPUT_READ]).encode() for id, text in events]
+    return sorted(_names(set(_candidates(b" ".join(texts)))))
 
 
 def name_parts(text: str) -> str:
     """Spell out each camelCase name in a text as words: `getCartTotal` gives `get Cart Total`."""
-    return re.sub(_HUMP, " ", " ".join(_names(_words(text))))
+    names = _names(_candidates(text.encode()))
+    return re.sub(_HUMP, " ", " ".join(names)) if names else ""
 
 
 def split(name: str) -> list[str]:
@@ -38,11 +39,10 @@ def is_hump(text: str, place: int) -> bool:
     return bool(re.compile(_HUMP).match(text, place))
 
 
-def _words(text: str) -> list[bytes]:
-    """Split a text into ASCII words. Bytes are the quickest way."""
-    return text.encode().translate(_ONLY_WORDS).split()
+def _candidates(text: bytes) -> list[bytes]:
+    """Find the ASCII words that may be names, each with a space in front."""
+    return _HAS_CAPITAL.findall(b" " + text.translate(_ONLY_WORDS))
 
 
-def _names(words: Iterable[bytes]) -> list[str]:
-    mixed = (word for word in words if not word.islower() and not word.istitle())
-    return [word.decode() for word in mixed if len(word) <= LONGEST_NAME and _HAS_PARTS.search(word)]
+def _names(candidates: Iterable[bytes]) -> list[str]:
+    return [word[1:].decode() for word in candidates if len(word) <= LONGEST_NAME + 1 and _HAS_PARTS.search(word)]

@@ -12,9 +12,10 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from queue import SimpleQueue
 
 from clawgs_store.db.connection import open_for_bulk
 from clawgs_store.errors import StoreError
@@ -24,23 +25,28 @@ from clawgs_store.utils.log import get_logger
 # Writing takes about half of a worker's time and only one can write, so more would only wait.
 MAX_WORKERS = 3
 PROGRESS_SECONDS = 0.1
+LARGE_SHARE = 0.05
+REQUEST = b"next\n"
 
 logger = get_logger(__name__)
 
 
 def run_workers(db_path: str, jobs: list[Job], on_tick: Callable[[], None]) -> None:
     """Import these files in other processes, and call `on_tick` while they work."""
-    shares, workers = _shares(jobs), []
-    with ThreadPoolExecutor(len(shares)) as threads:
+    count, workers = min(MAX_WORKERS, os.cpu_count() or 1, len(jobs)), []
+    # A file that came last would keep one worker busy long after the others, so the largest go first.
+    large = sum(job.new_bytes for job in jobs) * LARGE_SHARE
+    waiting = iter(sorted(jobs, key=lambda job: job.new_bytes < large))
+    with ThreadPoolExecutor(count) as threads:
         try:
-            for _ in shares:
+            for _ in range(count):
                 # Its own session keeps Ctrl-C away from it. It ends when its standard input does.
                 command = [sys.executable, "-P", "-m", __name__, db_path]
                 pipe, joined = subprocess.PIPE, subprocess.STDOUT
                 workers.append(
                     subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=joined, start_new_session=True)
                 )
-            running = [threads.submit(_attend, *pair) for pair in zip(workers, shares, strict=True)]
+            running = [threads.submit(_attend, worker, waiting) for worker in workers]
             while wait(running, PROGRESS_SECONDS).not_done:
                 on_tick()
         finally:
@@ -48,47 +54,51 @@ def run_workers(db_path: str, jobs: list[Job], on_tick: Callable[[], None]) -> N
                 worker.kill()
 
 
-def _attend(worker: subprocess.Popen[bytes], share: list[Job]) -> None:
-    """Give a worker its files, wait for its end, and log what it said."""
+def _attend(worker: subprocess.Popen[bytes], waiting: Iterator[Job]) -> None:
+    """Give a worker the next file whenever it asks, wait for its end, and log what else it said."""
     assert worker.stdin and worker.stdout
+    said = []
     with suppress(BrokenPipeError), worker:
-        with suppress(BrokenPipeError):
-            worker.stdin.write(pickle.dumps(share))
-            worker.stdin.flush()
-        said = worker.stdout.read().decode(errors="replace").splitlines()
+        for line in worker.stdout:
+            if line != REQUEST:
+                said.append(line.decode(errors="replace").rstrip())
+                continue
+            with suppress(BrokenPipeError):
+                pickle.dump(next(waiting, None), worker.stdin)
+                worker.stdin.flush()
         if worker.wait() > 0:
             said = [f"an import worker failed, so this import is slower: {said[-1] if said else 'it gave no reason'}"]
-        for line in said:
-            logger.warning("%s", line)
-
-
-def _shares(jobs: list[Job]) -> list[list[Job]]:
-    """Cut the jobs into shares of about equal size, each in the order given."""
-    count = min(MAX_WORKERS, os.cpu_count() or 1, len(jobs))
-    loads, owners = [0] * count, {}
-    for job in sorted(jobs, key=lambda job: -job.new_bytes):
-        owners[job] = lightest = loads.index(min(loads))
-        loads[lightest] += job.new_bytes + 1
-    return [[job for job in jobs if owners[job] == share] for share in range(count)]
+        for message in said:
+            logger.warning("%s", message)
 
 
 def _work(db_path: str) -> None:
     from clawgs_store.ingest.intake import import_files  # The parent starts its workers before it loads this.
 
-    jobs = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     # Rows live until their commit and hold no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
     with suppress(StoreError):
-        for problem in import_files(open_for_bulk(db_path), jobs):
+        for problem in import_files(open_for_bulk(db_path), _given_jobs()):
             if not problem.is_failure:
                 logger.warning("%s: %s", problem.path, problem.reason)
     os._exit(0)
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def _given_jobs() -> Iterator[Job]:
+    """Ask the parent for one file at a time, until it has none."""
+    answers: SimpleQueue[Job | None] = SimpleQueue()
+    threading.Thread(target=_listen, args=(answers,), daemon=True).start()
+    while os.write(sys.stdout.fileno(), REQUEST) and (job := answers.get()):
+        yield job
+
+
+def _listen(answers: SimpleQueue[Job | None]) -> None:
+    """Pass on the parent's answers, and exit when it does."""
+    try:
+        while True:
+            answers.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":
