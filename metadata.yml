@@ -318,6 +318,8 @@ databases:
       external_outputs: *internal_table
       store: *internal_table
       texts: *internal_table
+      entry_texts: *internal_table
+      long_texts: *internal_table
       transcripts: *internal_table
       unknown_records: *internal_table
       usage_quarters: *internal_table

@@ -55,6 +55,8 @@ def assert_sound(db_path):
             db.execute("SELECT id FROM entries JOIN texts USING (id) WHERE text_length != length(text)").fetchall()
             == []
         )
+        referred_to = "SELECT long_digest FROM entry_texts WHERE long_digest IS NOT NULL"
+        assert set(db.execute("SELECT digest FROM long_texts")) == set(db.execute(referred_to))
         assert db.execute("SELECT reason FROM damage WHERE reason LIKE 'the reader failed%'").fetchall() == []
 
 

@@ -53,7 +53,7 @@ class Store(sqlite3.Connection):
         with explained(self.path):
             time.sleep(max(0, self._pause_until - time.monotonic()))
             self.execute_when_free("BEGIN IMMEDIATE")
-            began = time.monotonic()
+            began, wal_size = time.monotonic(), self._wal_size()
             try:
                 self.require_unchanged()
                 yield
@@ -62,7 +62,8 @@ class Store(sqlite3.Connection):
                 if self.in_transaction:
                     self.execute("ROLLBACK")
         self._has_written = True
-        if self._wal_size() > self.wal_limit:
+        # A log that is large but did not grow is an import's, which copies it in its own time.
+        if self._wal_size() > max(self.wal_limit, wal_size):
             wal.checkpoint(self.path)
         if time.monotonic() - began > BRIEF_SECONDS:
             self._pause_until = time.monotonic() + PAUSE_SECONDS

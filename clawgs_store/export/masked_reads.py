@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # The columns that hold what somebody wrote. Masking ids and paths here would keep SQLite from using their indexes.
 FREE_TEXT = ("text", "spaced", "title", "last_prompt", "command", "subject", "detail", "asked_detail")
 # Pieces of text that were cut out for search. A piece of a credential cannot be recognized, so all are left out.
-PIECES = {("texts", "name_parts"), ("names", "name")}
+PIECES = {("entry_texts", "name_parts"), ("names", "name")}
 INDEXED_WORDS = {("events_fts_terms", "term"), ("messages_fts_terms", "term")}
 
 

@@ -29,6 +29,7 @@ def fill(db: Store, file_name: str) -> None:
     for entry_id, file_id in dict(map(tuple, db.execute(_WAITING, (file_name,)))).items():
         with suppress(DamagedArchive):  # The event keeps the agent's own preview, and `doctor` names the file.
             row = text_row(entry_id, chunks.read(db, file_id, 0, LARGEST_OUTPUT).decode("utf-8-sig", "replace"))
-            db.execute("UPDATE texts SET text = ?, spaced = ? WHERE id = ?", (row.text, row.spaced or None, entry_id))
+            update = "UPDATE entry_texts SET text = ?, spaced = ?, long_digest = NULL WHERE id = ?"
+            db.execute(update, (row.text, row.spaced or None, entry_id))
             index.add_names(db, names_in([(row.id, row.text)]))
             db.execute("UPDATE entries SET text_length = ? WHERE id = ?", (len(row.text), entry_id))

@@ -13,6 +13,8 @@ from clawgs_store.ingest.writer import Batch, Writer, writing
 from clawgs_store.sources import databases, documents, lines
 from clawgs_store.sources.files import Job, Problem, failure
 
+# An entry, and a character of its text, take as long to write as this many bytes of a usual transcript.
+ENTRY_COST, CHARACTER_COST = 2000, 2
 # While another process writes, reading goes on up to this many transactions ahead, so that no core waits for the lock.
 READ_AHEAD = 2
 # The kinds of source. Any other format grows at its end, as lines do.
@@ -40,6 +42,14 @@ def write_and_derive(writer: Writer, batch: Batch, problems: list[Problem]) -> b
     return True
 
 
+def _size_to_write(batch: Batch) -> int:
+    """Return a batch's size, or more if its bytes give unusually many rows or much text."""
+    size = sum(chunk.size for chunk in batch.chunks) + (len(batch.original[1]) if batch.original else 0)
+    lengths = [entry.text_length for rows in batch.rows.values() for entry in rows.entries]
+    rows_cost = ENTRY_COST * len(lengths) + CHARACTER_COST * sum(lengths)
+    return FILE_OVERHEAD * max(1, len(batch.rows)) + max(size, rows_cost)
+
+
 class _Intake:
     def __init__(self, db: Store, on_commit: Callable[[], None]) -> None:
         self.db, self.on_commit = db, on_commit
@@ -61,8 +71,7 @@ class _Intake:
     def _read(self, job: Job) -> None:
         for batch in self._batches(job):
             self.pending.append((job, batch))
-            self.pending_size += FILE_OVERHEAD * max(1, len(batch.rows)) + sum(chunk.size for chunk in batch.chunks)
-            self.pending_size += len(batch.original[1]) if batch.original else 0
+            self.pending_size += _size_to_write(batch)
             transactions = self.pending_size / TRANSACTION_SIZE
             if transactions >= READ_AHEAD or (transactions >= 1 and self.db.is_free()):
                 self._commit()

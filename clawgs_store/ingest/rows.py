@@ -3,7 +3,7 @@
 Each struct's fields are its table's columns. Where a fact has the shape of its row, the fact is the row.
 """
 
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from zlib import crc32
 
 from msgspec import Struct
@@ -13,11 +13,13 @@ from clawgs_store.facts import ACTIONS_KEPT, About, Action, Call, Facts, Respons
 from clawgs_store.ingest.names import name_parts, names_in
 from clawgs_store.ingest.projects import remote_name
 from clawgs_store.ingest.searchable import cleaned, spaced
-from clawgs_store.utils.event_ids import SAID, WEIGHT_MASK
+from clawgs_store.utils.event_ids import OUTPUT, SAID, WEIGHT_MASK
 
 # A count beyond any real response, and low enough that no sum overflows.
 MAX_TOKENS = 2**36
 LARGEST_OFFSET = 2**62
+# An output of this many characters is stored once, however often it comes.
+LONG_TEXT = 1000
 
 
 class Entry(Struct, gc=False):
@@ -40,6 +42,7 @@ class Text(Struct, gc=False):
     spaced: str
     text: str
     name_parts: str
+    long_digest: int = 0
 
 
 class CallRow(Struct, gc=False):
@@ -99,6 +102,7 @@ class Rows(Struct):
     signals: list[SignalRow]
     entries: list[Entry] = []
     texts: list[Text] = []
+    long_texts: dict[int, bytes] = {}  # By digest, in UTF-8.
     revised_texts: list[Text] = []
     names: list[str] = []
     calls: list[CallRow] = []
@@ -133,6 +137,7 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
         )
     rows.revised_texts = [text_row(number, text) for number, text in facts.revised.items()]
     rows.names = names_in((row.id, row.text) for row in rows.texts + rows.revised_texts)
+    rows.long_texts = _take_long_texts(rows.texts)
     for call in facts.calls.values():
         _add_call(rows, call)
     rows.responses = [_response_row(response) for response in _one_for_each_key(facts.responses)]
@@ -142,6 +147,17 @@ def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
 def text_row(number: int, text: str) -> Text:
     text = cleaned(text)
     return Text(number, spaced(text) or "", text, name_parts(text) if number & WEIGHT_MASK == SAID else "")
+
+
+def _take_long_texts(texts: list[Text]) -> dict[int, bytes]:
+    """Replace each long output with its digest, and return them by that."""
+    taken = {}
+    for row in texts:
+        if len(row.text) >= LONG_TEXT and row.id & WEIGHT_MASK >= OUTPUT:
+            data = row.text.encode()
+            row.text, row.long_digest = "", int.from_bytes(sha256(data).digest()[:8], signed=True)
+            taken[row.long_digest] = data
+    return taken
 
 
 def text_hash(text: str) -> int:

@@ -21,7 +21,7 @@ BY_ENTRY = {
     "relative_paths": "call",
     "external_outputs": "entry_id",
 }
-ENTRIES = {"entries": "id", "texts": "id"}
+ENTRIES = {"entries": "id", "entry_texts": "id"}
 # The facts for `clawgs.v2`, and the other tables, by the column that tells their transcript.
 SNAPSHOT = {"actions": "id", "signals": "transcript_id", "checks": "transcript_id"}
 OTHERS = {
@@ -57,6 +57,7 @@ _VALUES = {
     "subtype": "nullif(?, '')",
     "spaced": "nullif(?, '')",
     "name_parts": "nullif(?, '')",
+    "long_digest": "nullif(?, 0)",
 }
 
 
@@ -92,8 +93,8 @@ _OWN = ["transcript_id"]
 # A statement that may fire a trigger is several times slower, so those that update are used only where needed.
 _entries = _Insert("OR FAIL INTO entries", row_types.Entry, [*_OWN, "family"])
 _entries_again = _Insert("INTO entries", row_types.Entry, [*_OWN, "family"], _or_update(row_types.Entry))
-_texts = _Insert("OR FAIL INTO texts", row_types.Text)
-_texts_again = _Insert("INTO texts", row_types.Text, on_conflict=_or_update(row_types.Text))
+_texts = _Insert("OR FAIL INTO entry_texts", row_types.Text)
+_texts_again = _Insert("INTO entry_texts", row_types.Text, on_conflict=_or_update(row_types.Text))
 _responses = _Insert("OR FAIL INTO responses", row_types.ResponseRow, _OWN)
 _responses_again = _Insert(
     "INTO responses",
@@ -114,6 +115,9 @@ _rewinds = _Insert("OR REPLACE INTO rewinds", facts.Rewind, _OWN)
 _actions = _Insert("OR FAIL INTO actions", facts.Action)
 _checks = _Insert("OR REPLACE INTO checks", facts.Check, _OWN)
 _signals = _Insert("OR REPLACE INTO signals", row_types.SignalRow, _OWN)
+
+_ADD_LONG_TEXT = "INSERT OR IGNORE INTO long_texts VALUES (?, CAST(? AS TEXT))"
+_MEND_LONG_TEXT = f"{_ADD_LONG_TEXT} ON CONFLICT DO UPDATE SET text = excluded.text WHERE text != excluded.text"
 
 _SUM_QUARTERS = """
 INSERT INTO usage_quarters
@@ -148,7 +152,15 @@ def insert(db: sqlite3.Connection, transcript_id: int, rows: Rows, is_again: boo
     """Add rows to a transcript. With `is_again` its entries may be there already, and only what differs is written."""
     first_id, last_id = id_range(transcript_id)
     (_entries_again if is_again else _entries)(db, first_id, rows.entries)
-    (_texts_again if is_again else _texts)(db, first_id, rows.texts)
+    if is_again:
+        # One at a time, since writing over a row may remove the long text that a later one needs.
+        for text in rows.texts:
+            if text.long_digest:
+                db.execute(_MEND_LONG_TEXT, (text.long_digest, rows.long_texts[text.long_digest]))
+            _texts_again(db, first_id, [text])
+    else:
+        db.executemany(_ADD_LONG_TEXT, rows.long_texts.items())
+        _texts(db, first_id, rows.texts)
     _texts_again(db, first_id, rows.revised_texts)
     for text in rows.revised_texts:
         values = text_hash(text.text), len(text.text), first_id + text.id
@@ -203,3 +215,4 @@ def delete_orphans(db: sqlite3.Connection) -> None:
     for table, column in ALL.items():
         owner = column if column == "transcript_id" else f"{column} >> {ID_BITS}"
         db.execute(f"DELETE FROM {table} WHERE {owner} NOT IN (SELECT id FROM transcripts)")
+    db.execute("DELETE FROM long_texts WHERE NOT EXISTS (SELECT 1 FROM entry_texts WHERE long_digest = digest)")

@@ -140,11 +140,11 @@ CREATE TABLE entries (
     duplicate INTEGER NOT NULL DEFAULT 0    -- a copy whose text is found elsewhere: left out of search too
 , family INTEGER NOT NULL DEFAULT 0);
 
-CREATE TABLE texts (
+CREATE TABLE "entry_texts" (
     id INTEGER PRIMARY KEY,
     spaced TEXT,  -- for Chinese, Japanese and Korean: the text with a zero-width space around each such character
     text TEXT NOT NULL
-, name_parts TEXT);
+, name_parts TEXT, long_digest INTEGER);
 
 CREATE TABLE calls (
     id INTEGER PRIMARY KEY,  -- its tool_use entry
@@ -414,6 +414,11 @@ CREATE TABLE limit_readings (
     plan TEXT
 );
 
+CREATE TABLE long_texts (
+    digest INTEGER NOT NULL UNIQUE,
+    text TEXT NOT NULL
+);
+
 CREATE UNIQUE INDEX files_current ON files (root_id, name) WHERE replaced_at IS NULL;
 
 CREATE INDEX files_by_session ON files (session_id);
@@ -465,23 +470,6 @@ CREATE INDEX entries_by_text ON entries (family, text_hash, duplicate);
 
 CREATE INDEX entries_prompts ON entries (id, position) WHERE event_type = 'user_message' AND NOT duplicate;
 
-CREATE TRIGGER duplicate_changed AFTER UPDATE OF duplicate ON entries
-WHEN new.duplicate != old.duplicate AND new.id <= (SELECT indexed_until FROM transcripts WHERE id = new.transcript_id)
-BEGIN
-    INSERT INTO events_fts (events_fts, rowid, text)
-    SELECT iif(new.duplicate, 'delete', NULL), id, coalesce(spaced, text) FROM texts WHERE id = new.id;
-END;
-
-CREATE TRIGGER text_changed AFTER UPDATE ON texts
-WHEN EXISTS (
-    SELECT 1 FROM entries JOIN transcripts ON transcripts.id = transcript_id
-    WHERE entries.id = new.id AND entries.id <= indexed_until AND NOT duplicate
-)
-BEGIN
-    INSERT INTO events_fts (events_fts, rowid, text) VALUES ('delete', old.id, coalesce(old.spaced, old.text));
-    INSERT INTO events_fts (rowid, text) VALUES (new.id, coalesce(new.spaced, new.text));
-END;
-
 CREATE INDEX responses_by_key ON responses (key, duplicate);
 
 CREATE INDEX responses_by_entry ON responses (entry_id);
@@ -523,14 +511,14 @@ WHEN new.id & 3 = 0 AND new.duplicate != old.duplicate
     AND new.id <= (SELECT indexed_until FROM transcripts WHERE id = new.transcript_id)
 BEGIN
     INSERT INTO messages_fts (messages_fts, rowid, text, name_parts)
-    SELECT iif(new.duplicate, 'delete', NULL), id, coalesce(spaced, text), name_parts FROM texts WHERE id = new.id;
+    SELECT iif(new.duplicate, 'delete', NULL), id, coalesce(spaced, text), name_parts FROM "entry_texts" WHERE id = new.id;
     UPDATE turns SET digest = NULL WHERE id = (
         SELECT max(id) FROM turns
         WHERE id BETWEEN (SELECT first_id FROM transcripts WHERE id = new.transcript_id) AND new.id
     );
 END;
 
-CREATE TRIGGER message_changed AFTER UPDATE ON texts
+CREATE TRIGGER message_changed AFTER UPDATE ON "entry_texts"
 WHEN new.id & 3 = 0 AND new.id <= (
     SELECT indexed_until FROM entries JOIN transcripts ON transcripts.id = transcript_id WHERE entries.id = new.id
 )
@@ -601,9 +589,47 @@ CREATE INDEX limit_readings_by_transcript ON limit_readings (transcript_id);
 CREATE INDEX responses_uncached ON responses (timestamp)
 WHERE input_tokens + cache_write_tokens > max(cache_read_tokens, 10000);
 
-CREATE INDEX entries_huge ON entries (timestamp) WHERE text_length >= 20000 AND event_type = 'tool_result';
-
 CREATE INDEX calls_failed ON calls (id) WHERE outcome = 'failed' AND command IS NOT NULL;
+
+CREATE INDEX entry_texts_long ON entry_texts (long_digest) WHERE long_digest IS NOT NULL;
+
+CREATE TRIGGER long_text_removed AFTER DELETE ON entry_texts WHEN old.long_digest IS NOT NULL
+BEGIN
+    DELETE FROM long_texts
+    WHERE digest = old.long_digest AND NOT EXISTS (SELECT 1 FROM entry_texts WHERE long_digest = old.long_digest);
+END;
+
+CREATE TRIGGER long_text_replaced AFTER UPDATE OF long_digest ON entry_texts WHEN old.long_digest IS NOT NULL
+BEGIN
+    DELETE FROM long_texts
+    WHERE digest = old.long_digest AND NOT EXISTS (SELECT 1 FROM entry_texts WHERE long_digest = old.long_digest);
+END;
+
+CREATE TRIGGER duplicate_changed AFTER UPDATE OF duplicate ON entries
+WHEN new.duplicate != old.duplicate AND new.id <= (SELECT indexed_until FROM transcripts WHERE id = new.transcript_id)
+BEGIN
+    INSERT INTO events_fts (events_fts, rowid, text)
+    SELECT iif(new.duplicate, 'delete', NULL), id, coalesce(spaced, long_texts.text, entry_texts.text)
+    FROM entry_texts LEFT JOIN long_texts ON digest = long_digest WHERE id = new.id;
+END;
+
+CREATE TRIGGER text_changed BEFORE UPDATE ON entry_texts
+WHEN EXISTS (
+    SELECT 1 FROM entries JOIN transcripts ON transcripts.id = transcript_id
+    WHERE entries.id = new.id AND entries.id <= indexed_until AND NOT duplicate
+) AND coalesce(old.spaced, (SELECT text FROM long_texts WHERE digest = old.long_digest), old.text)
+    != coalesce(new.spaced, (SELECT text FROM long_texts WHERE digest = new.long_digest), new.text)
+BEGIN
+    INSERT INTO events_fts (events_fts, rowid, text)
+    VALUES ('delete', old.id, coalesce(old.spaced, (SELECT text FROM long_texts WHERE digest = old.long_digest), old.text));
+    INSERT INTO events_fts (rowid, text)
+    VALUES (new.id, coalesce(new.spaced, (SELECT text FROM long_texts WHERE digest = new.long_digest), new.text));
+END;
+
+CREATE INDEX entries_huge ON entries (id, timestamp, text_length)
+WHERE text_length >= 20000 AND event_type = 'tool_result' AND NOT duplicate;
+
+CREATE INDEX entries_compactions ON entries (id) WHERE subtype = 'compaction' AND NOT duplicate;
 
 INSERT INTO events_fts (events_fts, rank) VALUES ('automerge', 32);
 

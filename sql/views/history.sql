@@ -1,5 +1,11 @@
 -- The public history. A join to `transcripts` is stated both ways, so that SQLite can start from either side.
 
+CREATE VIEW texts AS
+SELECT
+    id, spaced, name_parts,
+    iif(long_digest IS NULL, text, (SELECT text FROM long_texts WHERE digest = long_digest)) AS text
+FROM entry_texts;
+
 -- Exactly what `events_fts` holds.
 CREATE VIEW searchable_texts AS
 SELECT texts.id, coalesce(texts.spaced, texts.text) AS text

@@ -141,7 +141,7 @@ def test_unreadable_files_and_folders_are_errors(box_with_history):
     [
         "INSERT INTO events_fts (rowid, text) VALUES (7, 'stray')",
         "INSERT INTO events_fts (events_fts) VALUES ('delete-all')",
-        "DROP TRIGGER text_changed; UPDATE texts SET text = 'other' WHERE text = 'built'",
+        "DROP TRIGGER text_changed; UPDATE entry_texts SET text = 'other' WHERE text = 'built'",
         "UPDATE events_fts_data SET block = zeroblob(length(block)) WHERE id > 10",
     ],
 )
@@ -170,7 +170,7 @@ def test_a_damaged_archive_is_found_by_file_and_offset(box_with_history, harm):
     assert found["archive"].items[0][::2] == (str(box_with_history.home / Claude(1).path), 0)
 
 
-@pytest.mark.parametrize("table", ["texts", "files", "chunks", "sessions", "events_fts_data"])
+@pytest.mark.parametrize("table", ["entry_texts", "files", "chunks", "sessions", "events_fts_data"])
 def test_a_wrecked_page_stops_no_other_check(box_with_history, table):
     box = box_with_history
     checks = set(findings())

@@ -51,7 +51,7 @@ def test_damage_never_replaces_a_sound_backup(stored, box):
     before = target.read_bytes()
     with closing(sqlite3.connect(box.db)) as db, db:
         db.execute("UPDATE chunks SET data = x'00'")
-        [(page,)] = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'texts'")
+        [(page,)] = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'entry_texts'")
     assert "is damaged" in box.run("backup", target, status=1).stderr
     assert "is damaged from byte 0" in box.run("backup", box.root / "new.db").stderr
     with box.db.open("r+b") as file:

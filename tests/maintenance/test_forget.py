@@ -94,7 +94,7 @@ def test_no_trace_is_left_and_none_comes_back(box, here, machine, kind):
     with closing(open_store(str(here.db))) as watcher:  # An open connection keeps the WAL in place.
         columns = "session_id, agent, state, source, cues, checked_at"
         watcher.execute(f"INSERT INTO running_agents ({columns}) VALUES (?, 'x', 'idle', 'hooks', 0, 0)", (session.id,))
-        assert {"clawgs.db", "archive", "terms", "texts"} <= set(traces(here, SECRET))
+        assert {"clawgs.db", "archive", "terms", "entry_texts"} <= set(traces(here, SECRET))
         said = here.run("forget", session.id[:10], "--yes").stdout
         assert traces(here, SECRET, "abcdef", CLIENT) == []
     assert str(here.home / session.path) in said

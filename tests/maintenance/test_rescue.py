@@ -159,7 +159,7 @@ def test_a_damaged_store_of_the_last_release_is_rescued(box, page):
 
 
 def test_a_store_that_is_in_use_is_not_swapped(stored, box):
-    page = root_page(stored(Claude().user("Hi")), "texts")
+    page = root_page(stored(Claude().user("Hi")), "entry_texts")
     overwrite(box.db, page)
     with closing(open_store(str(box.db))):
         assert "another program has it open" in box.run("rebuild", status=1).stderr
@@ -193,7 +193,7 @@ def test_what_a_rescue_lost_comes_back_from_the_agent_or_a_backup(stored, box, r
     assert texts(box.db) == before
 
 
-@pytest.mark.parametrize("table", ["store", "texts"])
+@pytest.mark.parametrize("table", ["store", "entry_texts"])
 def test_no_event_id_names_other_text_after_a_rescue(stored, box, table):
     stored(Claude(1).user("First"), Claude(2).user("Second"), Claude(3).user("Third"))
     before = dict(box.sql("SELECT id, text FROM events"))

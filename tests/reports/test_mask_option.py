@@ -49,7 +49,8 @@ def test_no_part_of_a_credential_is_printed(leaky, command):
 
 
 def test_masked_sql_gets_no_piece_from_the_index_or_from_round_the_views(stored):
-    stored(Claude().user("Log in with password=Zebra7QuiltMango9x"))
+    said = "Log in with password=Zebra7QuiltMango9x"
+    stored(Claude().user(said).run("cat notes", said + "\nand so on" * 200))
     queries = [
         "SELECT highlight(events_fts, 0, '<', '>') FROM events_fts('password')",
         "SELECT substr(text, 22) FROM events_fts WHERE text MATCH 'password'",
@@ -58,6 +59,8 @@ def test_masked_sql_gets_no_piece_from_the_index_or_from_round_the_views(stored)
         "SELECT term FROM messages_fts_terms",
         "SELECT name FROM names UNION ALL SELECT name FROM names_fts UNION ALL SELECT name FROM main.names",
         "SELECT substr(text, 22) FROM main.texts",
+        "SELECT substr(text, 22) FROM main.entry_texts",
+        "SELECT substr(text, 22) FROM main.long_texts",
         "SELECT substr(text, 22) FROM main.events",
         "SELECT substr(data(id) ->> '$.message.content', 22) FROM events",
         "search_text",

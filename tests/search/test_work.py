@@ -11,7 +11,7 @@ from clawgs_store.search import lookup, scores
 from clawgs_store.search.engine import find, search, search_hits
 from transcripts import Claude
 
-LARGE_TABLES = "entries|texts|calls|responses|e|x|c|r"
+LARGE_TABLES = "entries|entry_texts|long_texts|calls|responses|e|x|c|r"
 
 
 def session(number, calls):
