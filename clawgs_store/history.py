@@ -132,19 +132,21 @@ class History:
         offset: int = 0,
         snippets: int | None = 2,
         width: int = 200,
-        counts: bool = False,
+        counts: int = 0,
         asking: str | None = None,
+        mask: Callable[[str], str] = str,
         **narrowing: Unpack[Narrowing],
     ) -> Results:
         """Find the sessions that match, each with its best `snippets` hits of about `width` characters.
 
-        `asking` is the whole id of the session on whose behalf this runs. It is listed last.
+        `asking` is the whole id of the session on whose behalf this runs. It is listed last. `counts` asks for the
+        number under each filter, and is the most hits to count by type and tool. A hit's text passes through `mask`.
         """
         from clawgs_store.search import engine
 
         with self.db.reading():
             filters, how = self.filters(**narrowing), _how(mode, order, limit)
-            how["asking"] = asking
+            how.update(asking=asking, mask=mask)
             found = engine.search(
                 self.db, words, filters, offset=offset, snippets=_limit(snippets), width=width, counts=counts, **how
             )

@@ -55,11 +55,7 @@ class Scope:
 
     def search(self, words: str, **options: Any) -> Results:
         """Search the sessions in sight, with no credential in a snippet or a note."""
-        found = self.history.search(words, project=self.project, **options)
-        # A masked search takes twice the time, so it is made only if a credential could have been cut or quoted.
-        if any(answers.masked(hit.text) != hit.text for each in found.sessions for hit in each.lines):
-            with self.history.masked() as masked:
-                found = masked.search(words, project=self.project, **options)
+        found = self.history.search(words, project=self.project, mask=answers.masked, **options)
         seen = [each for each in found.sessions if self.has_session(each.session["session_id"])]
         return found._replace(sessions=seen, session_count=found.session_count - len(found.sessions) + len(seen))
 

@@ -3,7 +3,7 @@
 `finder` runs one search, in these steps:
 
 1. `words` reads what was typed, and `loosening` adds other spellings, with `english` and `dates`.
-2. `matches` decides which events match and how, from the ids that `lookup` gets out of the indexes.
+2. `lookup` gets the ids of matching events out of the indexes, and `scope` filters them and sorts them into sessions.
 3. `scores` rates turns by BM25, and `vectors` adds their meaning if there is a `model`.
 4. `ranking` orders the sessions and their hits.
 

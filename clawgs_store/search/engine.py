@@ -6,27 +6,25 @@ An invalid regular expression or an overlong query raises `BadQuery`; nothing el
 
 import sqlite3
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any, Literal, NamedTuple
 
 from clawgs_store.reports import conversation, listing
 from clawgs_store.reports.listing import Filters, Session
-from clawgs_store.search import hits, matches
+from clawgs_store.search import hits
 from clawgs_store.search.finder import Finder
-from clawgs_store.search.hits import Hit
+from clawgs_store.search.hits import Hit, Mask
 from clawgs_store.search.lookup import Index
 from clawgs_store.search.loosening import loosen
-from clawgs_store.search.matches import Match
-from clawgs_store.search.ranking import EXACT, LOOSENED, TIERS, Group
+from clawgs_store.search.ranking import EXACT, LOOSENED, TIERS, Group, Match
 from clawgs_store.search.snippets import SNIPPET_WIDTH
 from clawgs_store.search.words import Mode, Query, Term
 from clawgs_store.utils.event_ids import ID_BITS
 
 Order = Literal["rank", "date"]
 
-# Counting by type and tool reads a row for each match.
-MOST_FOR_EVENT_COUNTS = 60_000
 SPELLINGS_NAMED = 6
 LEADING_SESSIONS = 20
 # What is said above the sessions of each tier.
@@ -60,7 +58,7 @@ class Results(NamedTuple):
     session_count: int
     hit_count: int
     # With `counts`: (value, number), largest first, under 'agent' and 'project' (of sessions) and 'type' and 'tool'
-    # (of hits; both are empty beyond MOST_FOR_EVENT_COUNTS).
+    # (of hits; both are empty if there are more hits than `counts`).
     counts: dict[str, list[tuple[str, int]]]
     notes: Sequence[str] = ()  # What was loosened.
 
@@ -81,21 +79,23 @@ def search(
     offset: int = 0,
     snippets: int | None = 2,
     width: int = SNIPPET_WIDTH,
-    counts: bool = False,
+    counts: int = 0,
     asking: str | None = None,
+    mask: Mask = str,
 ) -> Results:
     """Find a page of the sessions that match, each with its best `snippets` hits of about `width` characters.
 
-    The session that is `asking` comes last.
+    The session that is `asking` comes last. `counts` is the most hits to count by type and tool.
     """
     finder = Finder(db, words, mode, filters or Filters(), asking)
     groups = _in_order(finder, order)
     shown = groups[offset:][:limit]
     sessions = listing.sessions_by_id(db, (group.session_id for group in shown))
-    found = [_found(finder, group, sessions[group.session_id], snippets, width) for group in shown]
+    read = partial(hits.read_hits, db, finder.query, width=width, mask=mask)
+    found = [_found(finder, group, sessions[group.session_id], snippets, read) for group in shown]
     notes = _notes(finder, [hit for each in found for hit in each.hits])
     hit_count = sum(len(group.ids) for group in groups)
-    return Results(found, len(groups), hit_count, _counts(finder, hit_count) if counts else {}, notes)
+    return Results(found, len(groups), hit_count, _counts(finder, hit_count <= counts) if counts else {}, notes)
 
 
 def search_hits(
@@ -126,7 +126,7 @@ def hit_ids(db: sqlite3.Connection, words: str) -> list[int]:
     This is for a table, which cannot rank: there, every event with some of the words would bury the good ones.
     """
     finder = Finder(db, words, "words", Filters(), None)
-    best = [id for group in finder.groups[:LEADING_SESSIONS] for id in finder.ranker.hits(group)[:1]]
+    best = [id for group in _in_order(finder, "rank")[:LEADING_SESSIONS] for id in islice(finder.ranker.hits(group), 1)]
     whole = (ids for group in finder.groups for match, ids in group.matches.items() if TIERS[match] <= LOOSENED)
     return list(dict.fromkeys(chain(best, *whole)))
 
@@ -153,24 +153,31 @@ def interpret(db: sqlite3.Connection, words: str, mode: Mode = "words") -> Query
 
 def _in_order(finder: Finder, order: Order) -> list[Group]:
     if order == "rank":
+        finder.ranker.sort(finder.groups)
         return finder.groups
     # The latest of the weak matches would bury the good ones, so the tiers hold, for any number of words.
     for group in finder.groups:
         group.tier = TIERS[group.match]
-    latest_first = sorted(finder.groups, key=lambda group: group.last_activity_at, reverse=True)
+    latest_first = sorted(finder.groups, key=lambda group: (group.last_activity_at, group.session_id), reverse=True)
     return sorted(latest_first, key=lambda group: (group.is_asking, group.tier))
 
 
-def _found(finder: Finder, group: Group, session: Session, snippets: int | None, width: int) -> Found:
-    db, query = finder.db, finder.query
-    ids = finder.ranker.all_hits(group) if snippets is None else finder.ranker.hits(group)[: snippets * 8]
-    best = hits.distinct_hits(db, query, ids, snippets, width)
-    turn = hits.turn_of(db, best[0].id) if best else hits.Turn(None, None)
-    read = {hit.id: hit for hit in best}
-    read |= {hit.id: hit for hit in hits.read_hits(db, query, [id for id in turn if id and id not in read], width)}
+def _found(
+    finder: Finder, group: Group, session: Session, snippets: int | None, read: Callable[[list[int]], list[Hit]]
+) -> Found:
+    distinct: dict[str, Hit] = {}  # Agents repeat themselves.
+    for id in islice(finder.ranker.hits(group), snippets and snippets * 8):
+        for hit in read([id]):
+            distinct.setdefault(hit.snippet, hit)
+        if len(distinct) == snippets:
+            break
+    best = list(distinct.values())
+    turn = hits.turn_of(finder.db, best[0].id) if best else hits.Turn(None, None)
+    by_id = {hit.id: hit for hit in best}
+    by_id |= {hit.id: hit for hit in read([id for id in turn if id and id not in by_id])}
     heading = "With other numbers or paths" if group.match == "similar" else HEADINGS[group.tier]
     heading = "The session that is asking" if group.is_asking else heading
-    return Found(session, len(group.ids), best, group.match, heading, *(read.get(id or 0) for id in turn))
+    return Found(session, len(group.ids), best, group.match, heading, *(by_id.get(id or 0) for id in turn))
 
 
 # A hit, or with no id the title of its session.
@@ -187,7 +194,7 @@ def _by_rank(finder: Finder, groups: list[Group]) -> Iterator[_Place]:
     def places(group: Group, is_exact: bool) -> Iterator[_Place]:
         if is_exact and group.match == "title":
             yield group, None
-        for id in finder.ranker.all_hits(group):
+        for id in finder.ranker.hits(group):
             if (finder.ranker.tiers[group.match_of(id)] == EXACT) == is_exact:
                 yield group, id
 
@@ -209,7 +216,7 @@ def _by_date(db: sqlite3.Connection, groups: list[Group]) -> Iterator[_Place]:
             while waiting and waiting[-1][0] > group.last_activity_at:
                 _, id, owner = waiting.pop()
                 yield owner, id or None
-            times = matches.times_of(db, group.ids) or [(group.last_activity_at, 0)]
+            times = hits.times_of(db, group.ids) or [(group.last_activity_at, 0)]
             waiting = sorted(waiting + [(*time, group) for time in times], key=lambda each: each[:2])
         yield from ((owner, id or None) for _, id, owner in reversed(waiting))
 
@@ -250,20 +257,20 @@ def _notes(finder: Finder, shown: Iterable[Hit]) -> list[str]:
     return notes
 
 
-def _counts(finder: Finder, hit_count: int) -> dict[str, list[tuple[str, int]]]:
+def _counts(finder: Finder, of_hits: bool) -> dict[str, list[tuple[str, int]]]:
     counts: dict[str, Counter[Any]] = {name: Counter() for name in ("agent", "project", "type", "tool")}
     for group in finder.groups:
-        matched = group.transcripts
-        if len(matched) > 1:
+        places = {(each.agent, each.project) for each in group.transcripts}
+        if len(places) > 1:
             # A subagent may have worked in another project, and the filter goes by its own.
-            with_hits = {id >> ID_BITS for id in group.ids}
-            matched = [each for each in matched if each.id in with_hits or (each.title and "title" in group.matches)]
-        counts["agent"].update({each.agent for each in matched})
-        counts["project"].update({each.project for each in matched})
-    if hit_count <= MOST_FOR_EVENT_COUNTS:
-        for event_type, tool, number in matches.kinds_of(
-            finder.db, (id for group in finder.groups for id in group.ids)
-        ):
+            with_hits, has_title = {id >> ID_BITS for id in group.ids}, "title" in group.matches
+            matched = [each for each in group.transcripts if each.id in with_hits or (each.title and has_title)]
+            places = {(each.agent, each.project) for each in matched}
+        for name, values in zip(("agent", "project"), zip(*places, strict=True), strict=True):
+            for value in set(values):
+                counts[name][value] += 1
+    if of_hits:
+        for event_type, tool, number in hits.kinds_of(finder.db, chain(*(group.ids for group in finder.groups))):
             counts["type"][event_type] += number
             counts["tool"][tool] += number
     return {name: [pair for pair in counter.most_common() if pair[0]] for name, counter in counts.items()}

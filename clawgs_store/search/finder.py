@@ -1,70 +1,132 @@
-"""One search from start to end: what was typed goes in, and the sessions come out in order."""
+"""One search from start to end: what was typed goes in, and the sessions come out in order.
 
+Which events match does not depend on the filters, so that a count is what its filter then shows.
+"""
+
+import json
+import re
 import sqlite3
 from array import array
-from collections.abc import Iterator
 from itertools import islice
 
 from clawgs_store.errors import ClawgsError
+from clawgs_store.ingest import names
 from clawgs_store.reports.listing import Filters
-from clawgs_store.search import hits, matches, vectors
-from clawgs_store.search.lookup import Ids, Index, any_of
-from clawgs_store.search.loosening import Loosened, loosen
-from clawgs_store.search.matches import Matches
-from clawgs_store.search.ranking import MATCHES, Group, Ranker, Scope
+from clawgs_store.search import hits, vectors
+from clawgs_store.search.lookup import Ids, Index, any_of, merged
+from clawgs_store.search.loosening import Loosened, longer_names, loosen
+from clawgs_store.search.ranking import Group, Match, Ranker
+from clawgs_store.search.scope import Scope, by_transcript
 from clawgs_store.search.scores import Scores
-from clawgs_store.search.words import Mode, Query
+from clawgs_store.search.words import Mode, Query, required_text
+from clawgs_store.utils.event_ids import ID_BITS
 
-# Beyond this many sessions with all the words together, those that have them apart are not looked for.
-ENOUGH_SESSIONS = 500
-# How many events with all the words are scored by their own length.
-WHOLE_MATCHES_SCORED = 2000
+Matches = dict[Match, "Ids[int]"]
+
+# With this many exact matches, and one for every four turns of the store, nobody reaches the loose ones.
+PLENTY = 4000
+# Beyond this many transcripts with a few words together, those that have them apart are not looked for.
+ENOUGH_TRANSCRIPTS = 300
+COMMON_LETTERS = "gfmphudclnirsoate "  # The commonest last.
 # How many turns are hits by their meaning alone, and how near each must be.
 TURNS_BY_MEANING, LEAST_COSINE = 20, 0.45
 
 
 class Finder:
-    """Runs a search. `groups` are the sessions that match, the best first."""
+    """Runs a search. `groups` are the sessions that match, and `ranker` puts them in order."""
 
     def __init__(self, db: sqlite3.Connection, words: str, mode: Mode, filters: Filters, asking: str | None) -> None:
-        self.db, self.filters = db, filters
+        self.db = db
         self.notes: list[str] = []
         self.query = query = Query(words, mode)
-        self.index = Index(db, query, asking)
-        self.scope = Scope(db, filters)
-        self.index.titles = {
-            id: each.title.lower()
-            for id, each in self.scope.transcripts.items()
-            if each.title and each.head not in self.index.asking
-        }
-        self.loosened = loosen(self.index, query) if query.mode == "words" else Loosened([], [])
-        self.scores = Scores(self.index, query)
+        self.scope = scope = Scope(db, filters)
+        self.index = index = Index(db, query, asking, scope.span)
+        self._asking = scope.heads_of(index.asking)
+        index.titles = {each.id: each.title.lower() for each in scope.transcripts if each.title}
+        self.loosened = loosen(index, query) if query.mode == "words" else Loosened([], [])
+        self.scores = Scores(index, query)
         self.ranker = Ranker(query, self.scores)
-        self.groups = self._grouped(self._by_words() if query.terms else self._by_scan())
-        self.ranker.sort(self.groups)
+        exact: Matches = self._as_typed() if query.terms else {"phrase": self._scanned()}
+        is_plenty = query.mode == "words" and len(index.whole) >= max(PLENTY, self.scores.turn_count // 4)
+        self.groups = self._grouped(exact) if is_plenty else []
+        # The filters may leave none of the plenty, and then the loose ones are wanted after all.
+        self.groups = self.groups or self._grouped(self._with_looser(exact) if query.terms else exact)
 
-    def _by_scan(self) -> Matches:
-        transcript_ids = [id for id, transcript in self.scope.transcripts.items() if transcript.passes]
-        return {"phrase": matches.scanned(self.db, self.query, self.filters, transcript_ids)}
+    def _scanned(self) -> "Ids[int]":
+        """Read the texts for a substring or a pattern. SQLite first discards, faster, those that lack a part of it."""
+        query, scope = self.query, self.scope
+        if not query.pattern:
+            return array("q")
+        part = required_text(query.text, query.mode)
+        # LIKE stops at each place with its pattern's first letter, so it is quickest from a rare one.
+        start = max(range(len(part) - 2), key=lambda place: -COMMON_LETTERS.find(part[place].lower()), default=0)
+        rare, whole = ("%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%" for text in (part[start:], part))
+        rows = self.db.execute(
+            f"""SELECT x.id, x.text FROM json_each(:transcripts) AS t
+            CROSS JOIN entries AS e ON e.id BETWEEN t.value << {ID_BITS} AND (t.value + 1 << {ID_BITS}) - 1
+            CROSS JOIN texts AS x ON x.id = +e.id
+            WHERE NOT e.duplicate AND {scope.event_test or 1}
+                AND x.text LIKE :rare ESCAPE '\\' AND x.text LIKE :whole ESCAPE '\\'""",
+            scope.values | {"transcripts": json.dumps(sorted(scope.passing)), "rare": rare, "whole": whole},
+        )
+        return array("q", [id for id, text in rows if query.pattern.search(text)])
 
-    def _by_words(self) -> Matches:
-        query = self.query
-        found = matches.together(self.index, query)
+    def _as_typed(self) -> Matches:
+        found: Matches = {"words": self.index.whole}
+        if len(self.query.typed_terms) > 1 and found["words"]:
+            found["phrase"] = self.index.events(self.query.phrase.expression, self.query.literals)
+        return found
+
+    def _with_looser(self, exact: Matches) -> Matches:
+        """Add the events that match less closely. An event may be under several heads."""
+        query, found = self.query, dict(exact)
+        is_loose = query.mode == "words"
+        # Quotes and signs ask for the very words.
+        is_free = is_loose and not any(term.is_fixed or term.literal for term in query.terms)
+        if is_loose:
+            found["forms"] = self._in_other_forms()
+        parts = names.split(query.phrase.text)
+        if is_free and query.is_few and len(parts) > 1 and (longer := longer_names(self.index, parts)):
+            found["name"] = self.index.events(any_of(longer))
+        if query.stretches:
+            found["similar"] = self.index.events(" ".join(stretch.expression for stretch in query.stretches))
         if len(query.keywords) > 1:
-            whole = found.get("phrase") or found.get("similar") or found.get("forms") or found["words"]
-            self.scores.add_whole_matches(whole[-WHOLE_MATCHES_SCORED:])
-            if query.mode == "words" and len(found["words"]) < matches.PLENTY:
-                found["some"] = matches.partial(query, self.scores, self.loosened)
-            if query.mode == "exact" or query.is_few or not found.get("some"):
-                together = (ids for match, ids in found.items() if match != "some")
-                listed = {session_id for ids in together for session_id in self.scope.by_session(ids)}
-                if query.mode == "exact" or len(listed) <= ENOUGH_SESSIONS:
-                    found["scattered"] = self.scope.with_each(self._events_of_each_keyword(), but=listed)
-        # One word that was found leaves nothing to be understood, and quotes ask for the very words.
-        is_free = query.mode == "words" and not any(term.is_fixed or term.literal for term in query.terms)
+            together = set().union(*map(by_transcript, found.values()))
+            has_room = len(together) <= ENOUGH_TRANSCRIPTS
+            if is_loose and (has_room or not query.is_few):
+                found["some"] = self.scores.with_some(*self.loosened)
+            if not is_loose or (has_room and (query.is_few or not found["some"])):
+                found["scattered"] = self._scattered(self.scope.sessions.keys() - self.scope.heads_of(together))
+        # One word that was found leaves nothing to be understood.
         if is_free and (len(query.keywords) > 1 or not any(found.values())):
             found["meaning"] = self._by_meaning()
-        return {match: matches.passing(self.db, self.filters, ids) for match, ids in found.items()}
+        return found
+
+    def _in_other_forms(self) -> "Ids[int]":
+        index, keywords = self.index, self.query.keywords
+        plain = {term: others for term, others in keywords.items() if not term.literal}
+        lists = [index.keyword(term, others) for term, others in keywords.items() if term.literal]
+        if plain:
+            expression = " AND ".join(any_of([term, *others]) for term, others in plain.items())
+            is_as_typed = list(keywords) == self.query.terms and not any(keywords.values())
+            is_in_names = self.query.is_few and not any(term.is_fixed for term in plain)
+            in_names = index.messages(f"name_parts: ({expression})") if is_in_names else ()
+            lists.append(merged([() if is_as_typed else index.events(expression), in_names]))
+        return merged([set(lists[0]).intersection(*lists[1:])]) if lists[1:] else lists[0]
+
+    def _scattered(self, sessions: set[str]) -> "Ids[int]":
+        """Find the events with any keyword, in those of the sessions that have every one."""
+        lists = []
+        for term, keyword in sorted(self.scores.keywords.items(), key=lambda pair: -pair[1].rarity):
+            among = [transcript.id for head in sessions for transcript in self.scope.sessions[head]]
+            is_wanted = among and keyword.is_common and (self.query.is_few or self.query.mode == "exact")
+            rest = self.index.events(any_of([term, *self.query.keywords[term]]), among=among) if is_wanted else ()
+            lists.append(merged([keyword.events, rest]))
+            sessions = sessions & self.scope.heads_of(by_transcript(lists[-1]))
+            if not sessions:
+                return array("q")
+        kept = {transcript.id for head in sessions for transcript in self.scope.sessions[head]}
+        return merged([id for id in ids if id >> ID_BITS in kept] for ids in lists)
 
     def _by_meaning(self) -> "Ids[int]":
         """Blend meaning into the scores, and give the prompts and outcomes of the turns that it alone would find."""
@@ -76,31 +138,26 @@ class Finder:
         if cosines:
             self.scores.add_meaning(cosines)
         near = islice((id for id, cosine in cosines.items() if cosine >= LEAST_COSINE), TURNS_BY_MEANING)
-        return array("q", sorted(id for turn in near for id in hits.turn_of(self.db, turn) if id))
-
-    def _events_of_each_keyword(self) -> Iterator["Ids[int]"]:
-        for term, keyword in sorted(self.scores.keywords.items(), key=lambda pair: -pair[1].rarity):
-            is_wanted = keyword.is_common and self.query.is_few
-            rest = self.index.events(any_of([term, *self.query.keywords[term]])) if is_wanted else ()
-            yield array("q", sorted({*keyword.events, *rest}))
+        return merged([[id for turn in near for id in hits.turn_of(self.db, turn) if id]])
 
     def _grouped(self, found: Matches) -> list[Group]:
-        by_match = {match: self.scope.by_session(ids, filtered=True) for match, ids in found.items()}
+        scope = self.scope
+        if len(self.query.keywords) > 1:
+            self.scores.add_whole(found.get("phrase") or found.get("similar") or found.get("forms") or found["words"])
+        by_match = {match: scope.by_session(ids) for match, ids in found.items()}
         titled = {
-            each.head
-            for each in self.scope.transcripts.values()
+            scope.heads[each.id]
+            for each in scope.transcripts
             if each.passes and each.title and self.query.is_in(each.title)
         }
-        if matches.narrows_events(self.filters):
+        if scope.event_test:
             # A title has no time, type or tool, so under those filters it lifts a session but finds none.
             titled &= set().union(*by_match.values())
         by_match["title"] = dict.fromkeys(titled, array("q"))
-        asking = {self.scope.heads.get(session_id, session_id) for session_id in self.index.asking}
         groups: dict[str, Group] = {}
-        for match in sorted(MATCHES, key=self.ranker.tiers.__getitem__):
-            for session_id, ids in by_match.get(match, {}).items():
-                if session_id not in groups:
-                    groups[session_id] = Group(self.scope.sessions[session_id])
-                    groups[session_id].is_asking = session_id in asking
-                groups[session_id].matches[match] = ids
+        for match in sorted(self.ranker.tiers, key=self.ranker.tiers.__getitem__):
+            for head, ids in by_match.get(match, {}).items():
+                if head not in groups:
+                    groups[head] = Group(head, scope.sessions[head], match, head in self._asking)
+                groups[head].matches[match] = ids
         return list(groups.values())

@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from clawgs_store.search.snippets import SNIPPET_WIDTH, Piece, snippet
 from clawgs_store.search.words import Query
 from clawgs_store.utils.event_ids import ID_BITS, SAID, WEIGHT_MASK, id_range
+
+# What is done to a text before a snippet is cut from it.
+Mask = Callable[[str], str]
 
 
 class Hit(NamedTuple):
@@ -40,26 +43,18 @@ class Turn(NamedTuple):
     outcome: int | None
 
 
-def read_hits(db: sqlite3.Connection, query: Query, ids: list[int], width: int = SNIPPET_WIDTH) -> list[Hit]:
+def read_hits(
+    db: sqlite3.Connection, query: Query, ids: Iterable[int], width: int = SNIPPET_WIDTH, mask: Mask = str
+) -> list[Hit]:
     """Read events, each with a snippet around its matches, or from its start if it has none."""
     rows = db.execute(
         """SELECT e.id, e.session_id, e.event_type, e.timestamp, e.speaker, e.subtype, e.tool_name, e.file_path,
             e.summary, e.text
         FROM json_each(?) AS hit CROSS JOIN all_events AS e ON e.id = hit.value""",
-        (json.dumps(ids),),
+        (json.dumps(list(ids)),),
     )
-    return [Hit._make((*row, snippet(query, row[-1], width))) for row in rows]
-
-
-def distinct_hits(db: sqlite3.Connection, query: Query, ids: Iterable[int], count: int | None, width: int) -> list[Hit]:
-    """Read the first `count` events whose snippets differ, since agents repeat themselves."""
-    chosen: dict[str, Hit] = {}
-    for id in ids:
-        if len(chosen) == count:
-            break
-        for hit in read_hits(db, query, [id], width):
-            chosen.setdefault(hit.snippet, hit)
-    return list(chosen.values())
+    masked = ((*row[:-1], mask(row[-1])) for row in rows)
+    return [Hit._make((*row, snippet(query, row[-1], width))) for row in masked]
 
 
 def turn_of(db: sqlite3.Connection, event_id: int) -> Turn:
@@ -83,6 +78,21 @@ def turn_summaries(db: sqlite3.Connection, event_id: int) -> dict[str, str | Non
         row = db.execute("SELECT substr(text, 1, ?) FROM texts WHERE id = ?", (SNIPPET_WIDTH, id)).fetchone()
         summaries[name] = " ".join(row[0].split()) if row else None
     return summaries
+
+
+def times_of(db: sqlite3.Connection, ids: Iterable[int]) -> list[tuple[str, int]]:
+    sql = "SELECT e.timestamp, e.id FROM json_each(?) AS hit CROSS JOIN entries AS e ON e.id = hit.value"
+    return [(timestamp or "", id) for timestamp, id in db.execute(sql, (json.dumps(list(ids)),))]
+
+
+def kinds_of(db: sqlite3.Connection, ids: Iterable[int]) -> list[tuple[str, str | None, int]]:
+    """Count the events of each type and tool. The filter on tools ignores case, so this does too."""
+    return db.execute(
+        """SELECT e.event_type, min(c.tool_name), count(*) FROM json_each(?) AS hit
+        CROSS JOIN entries AS e ON e.id = hit.value LEFT JOIN calls AS c ON c.id = e.call
+        GROUP BY 1, c.tool_name COLLATE NOCASE""",
+        (json.dumps(list(ids)),),
+    ).fetchall()
 
 
 def first_event(db: sqlite3.Connection, session_id: str) -> int:

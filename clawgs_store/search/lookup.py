@@ -5,10 +5,10 @@ import re
 import sqlite3
 from array import array
 from collections.abc import Collection, Iterable
+from itertools import chain, filterfalse
 
-from clawgs_store.search.english import STOP_WORDS
-from clawgs_store.search.words import Query, Term
-from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED
+from clawgs_store.search.words import Query, Term, match_expression
+from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED, id_range
 
 Ids = array  # of 'q'. A common word has a million matches in a large store, so they stay packed.
 PIECE = 64 << 10
@@ -23,46 +23,59 @@ class Index:
     calls and their results are `echoes` that match nothing, and the sessions that are `asking` prove no word to exist.
     """
 
-    def __init__(self, db: sqlite3.Connection, query: Query, asking: str | None = None) -> None:
-        self.db = db
+    def __init__(
+        self, db: sqlite3.Connection, query: Query, asking: str | None = None, span: tuple[int, int] | None = None
+    ) -> None:
+        self.db, self._is_loose = db, query.mode == "words"
         self.titles: dict[int, str] = {}  # By transcript, in lower case. They are in no index, so a caller adds them.
-        calls = self._own_calls(query)
-        self.echoes = {id for call_id, result_id, _ in calls for id in (call_id, result_id) if id}
-        self.asking = {session_id for _, result_id, session_id in calls if not result_id}
-        self.asking.update([asking] if asking else [])
+        self._no_echo = "1"
+        self._in_span = [f"hit.rowid BETWEEN {id_range(span[0])[0]} AND {id_range(span[1])[1]}"] if span else []
+        # The events that have all the terms as they were typed.
+        self.whole = self.events(match_expression(query.text), query.literals) if query.terms else array("q")
+        calls = self._own_calls() if self._is_loose and "clawgs" not in query.text.lower() else []
+        if echoes := {id for call_id, result_id, _ in calls for id in (call_id, result_id) if id}:
+            self._no_echo = f"+hit.rowid NOT IN ({','.join(map(str, echoes))})"
+            self.whole = array("q", filterfalse(echoes.__contains__, self.whole))
+        sessions = [asking, *(session_id for _, result_id, session_id in calls if not result_id)]
         sql = "SELECT id FROM transcripts WHERE session_id IN (SELECT value FROM json_each(?))"
-        transcript_ids = [str(row[0]) for row in db.execute(sql, (json.dumps(list(self.asking)),))]
-        self._no_echo = f"+hit.rowid NOT IN ({','.join(map(str, self.echoes))})" if self.echoes else "1"
-        self._elsewhere = f"{self._no_echo} AND hit.rowid >> {ID_BITS} NOT IN ({','.join(transcript_ids)})"
+        self.asking = {row[0] for row in db.execute(sql, (json.dumps(sessions),))}  # Their transcripts.
+        self._elsewhere = f"{self._no_echo} AND hit.rowid >> {ID_BITS} NOT IN ({','.join(map(str, self.asking))})"
 
-    def _own_calls(self, query: Query) -> list[tuple[int, int | None, str]]:
-        if query.mode != "words" or not query.terms or "clawgs" in query.text.lower():
-            return []
-        telling = [term for term in query.terms if not STOP_WORDS.issuperset(term.tokens)] or query.terms
+    def _own_calls(self) -> list[tuple[int, int | None, str]]:
         return self.db.execute(
-            f"""SELECT c.id, c.result_id, t.session_id
-            FROM (SELECT rowid AS id FROM events_fts(?) ORDER BY rowid DESC LIMIT {CALLS_CHECKED}) AS hit
-            CROSS JOIN calls AS c ON hit.id & {WEIGHT_MASK} = {WORKED} AND c.id = hit.id
-            CROSS JOIN transcripts AS t ON t.id = c.id >> {ID_BITS}
+            f"""SELECT c.id, c.result_id, t.session_id FROM json_each(?) AS hit
+            CROSS JOIN calls AS c ON c.id = hit.value CROSS JOIN transcripts AS t ON t.id = c.id >> {ID_BITS}
             WHERE c.tool_name LIKE '%clawgs%search%' OR c.command LIKE '%clawgs search %'""",
-            (" ".join(term.expression for term in telling),),
+            (json.dumps([id for id in self.whole[-CALLS_CHECKED:] if id & WEIGHT_MASK == WORKED]),),
         ).fetchall()
 
-    def events(self, expression: str, literals: Iterable[str] = (), limit: int | None = None) -> "Ids[int]":
-        """Find the events that match an FTS5 query, and whose text has each of the lower-case `literals`."""
+    def events(
+        self, expression: str, literals: Iterable[str] = (), limit: int = -1, among: Iterable[int] = ()
+    ) -> "Ids[int]":
+        """Find the events that match an FTS5 query, and whose text has each of the lower-case `literals`.
+
+        `among` may name the only transcripts that are wanted.
+        """
         tests = [f"(SELECT instr(lower(text), '{literal}') FROM texts WHERE id = hit.rowid)" for literal in literals]
-        where = " AND ".join([self._no_echo, *tests])
-        rows = f"SELECT hit.rowid AS id FROM events_fts(?) AS hit WHERE {where}" + (f" LIMIT {limit}" if limit else "")
-        return self._ids(f"SELECT group_concat(id) FROM ({rows})", expression)
+        tests += [f"hit.rowid >> {ID_BITS} IN ({','.join(map(str, among))})"] if among else []
+        where = " AND ".join([self._no_echo, *self._in_span, *tests])
+        return self._ids(f"SELECT hit.rowid AS id FROM events_fts(?) AS hit WHERE {where}", expression, limit)
+
+    def keyword(self, term: Term, others: list[Term]) -> "Ids[int]":
+        """Find the events that have a term, with its sign if it has one, or any of its other spellings."""
+        own = self.events(term.expression, [term.literal] if term.literal and self._is_loose else [])
+        return merged([own, self.events(any_of(others)) if others else ()])
 
     def messages(self, expression: str) -> "Ids[int]":
         """Find what was said that matches an FTS5 query, in any form of its words."""
-        return self._ids("SELECT group_concat(rowid) FROM messages_fts(?)", expression)
+        return self._ids("SELECT rowid AS id FROM messages_fts(?)", expression)
 
-    def mentions(self, stem: str, limit: int) -> "Ids[int]":
+    def message_count(self, expression: str) -> int:
+        return int(self.db.execute("SELECT count(*) FROM messages_fts(?)", (expression,)).fetchone()[0])
+
+    def mentions(self, stem: str) -> "Ids[int]":
         """Find what was said that has a stem. An id comes once for each time that it does."""
-        rows = f"SELECT doc FROM messages_fts_terms WHERE term = ? LIMIT {limit}"
-        return self._ids(f"SELECT group_concat(doc) FROM ({rows})", stem)
+        return self._ids("SELECT doc AS id FROM messages_fts_terms WHERE term = ?", stem)
 
     def present(self, terms: Collection[Term]) -> set[Term]:
         """Pick the terms that some event has."""
@@ -77,9 +90,8 @@ class Index:
     def titled(self, term: Term) -> list[int]:
         """Find the transcripts whose title has a term as whole words."""
         text = term.text.lower()
-        return [
-            id for id, title in self.titles.items() if text in title and re.search(rf"\b{re.escape(text)}\b", title)
-        ]
+        having = [id for id, title in self.titles.items() if text in title and id not in self.asking]
+        return [id for id in having if re.search(rf"\b{re.escape(text)}\b", self.titles[id])]
 
     def word_after(self, text: str) -> str:
         """Find the first indexed word that sorts at or after a text, or '' if there is none."""
@@ -91,13 +103,23 @@ class Index:
         rows = self.db.execute("SELECT name FROM names_fts WHERE name LIKE ? LIMIT ?", (f"%{letters}%", limit))
         return [row[0] for row in rows]
 
-    def _ids(self, sql: str, value: str) -> "Ids[int]":
-        [(numbers,)] = self.db.execute(sql, (value,))
+    def _ids(self, rows: str, value: str, limit: int = -1) -> "Ids[int]":
+        rows += f" LIMIT {limit}" if limit > 0 else ""
+        [(numbers,)] = self.db.execute(f"SELECT group_concat(id) FROM ({rows})", (value,))
         return packed(numbers or "")
 
 
 def any_of(terms: Iterable[Term]) -> str:
     return f"({' OR '.join(term.expression for term in terms)})"
+
+
+def merged(lists: Iterable[Collection[int]]) -> "Ids[int]":
+    """Put ids in order, each once."""
+    filled = [ids for ids in lists if ids]
+    if len(filled) == 1 and isinstance(filled[0], array):
+        return filled[0]
+    # Sorting runs that are in order already is several times quicker than sorting a set.
+    return array("q", dict.fromkeys(sorted(chain(*filled))))
 
 
 def packed(numbers: str) -> "Ids[int]":

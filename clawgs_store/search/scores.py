@@ -4,13 +4,13 @@ import json
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import NamedTuple
 
 from clawgs_store.search import english
-from clawgs_store.search.lookup import Index, any_of
+from clawgs_store.search.lookup import Ids, Index, any_of, merged
 from clawgs_store.search.words import Query, Term
 from clawgs_store.utils.event_ids import ID_BITS, INJECTED, SAID, WEIGHT_MASK
 
@@ -20,8 +20,19 @@ WORTH = (1.0, 0.2, 0.05, 0.0)
 INJECTED_FACTOR = 0.3
 # A word in more events than this is looked for only in what was said. Files and logs have every common word.
 MOST_EVENTS = 1000
-# One that was said more often than this, and over twice a turn, tells no turn from another.
-MOST_MENTIONS = 20_000
+# A word in more messages than this, and than this share of the turns, counts once in each. That is quicker.
+MOST_MESSAGES, COMMON_SHARE = 1500, 0.25
+# The rarest words are scored, until they are in this many messages, or one for each turn of the store. The others tell
+# little, and count only beside their neighbours.
+MESSAGES_SCORED = 8000
+# How many events with all the words are scored by their own length.
+WHOLE_MATCHES_SCORED = 300
+# Unless some turn has this share of the keywords, weighed by rarity, the query is about nothing in the store.
+LEAST_SHARE = 0.36
+# Any other turn needs two keywords, and this share of what the best one has.
+SHARE_OF_BEST = 0.35
+# Characters said. With this many, a store has nearly every word that its owner uses.
+LARGE_STORE = 2_000_000
 # BM25's k1 for turns and for sessions, its b, and the usual lengths in characters. The lengths are fixed, and not
 # averages, so that a score does not change as the store grows.
 TURN_SATURATION, SESSION_SATURATION, LENGTH_EFFECT = 1.2, 2.0, 0.75
@@ -51,14 +62,21 @@ class Scores:
         self.starts: list[int] = json.loads(starts)
         self.lengths: list[int] = [0, *json.loads(lengths)]
         self._before = list(accumulate(self.lengths))
-        self.said_length = self._before[-1]
-        self._turn_count = len(self.lengths) - self.lengths.count(0)
+        self.turn_count = len(self.lengths) - self.lengths.count(0)
         self.turn_of = partial(bisect_right, self.starts)
 
         self.of_turn: dict[int, float] = defaultdict(float)
         self._features: list[tuple[float, Mapping[int, float]]] = []
         stems = english.stems({form.text for term, others in query.keywords.items() for form in (term, *others)})
-        self.keywords = {term: self._keyword(query, term, stems) for term in query.keywords}
+        self.keywords = dict.fromkeys(query.keywords, Keyword(0, {}, {}, is_common=True))
+        counts = {term: index.message_count(any_of([term, *others])) for term, others in query.keywords.items()}
+        left = max(MESSAGES_SCORED, self.turn_count)
+        for term in sorted(counts, key=counts.__getitem__):
+            left -= counts[term]
+            if left >= 0 or term.is_fixed or term.literal:
+                self.keywords[term] = self._keyword(query, term, stems)
+            else:
+                self.keywords[term] = Keyword(self._rarity(min(counts[term], self.turn_count) // 2), {}, {}, True)
         self.whole = sum(keyword.rarity for keyword in self.keywords.values())
         for keyword in self.keywords.values():
             self._add(keyword.rarity, keyword.turns)
@@ -70,16 +88,14 @@ class Scores:
     def _keyword(self, query: Query, term: Term, stems: dict[str, str]) -> Keyword:
         spellings = [term, *query.keywords[term]]
         if query.mode == "exact" or term.is_fixed or term.literal:
-            found = self.index.events(term.expression, [term.literal] if term.literal and query.mode == "words" else [])
-            events = {*found, *(self.index.events(any_of(spellings[1:])) if spellings[1:] else ())}
+            events = self.index.keyword(term, spellings[1:])
             said = [id for id in events if id & WEIGHT_MASK == SAID]
             # A turn must have a quoted term, wherever that is.
             is_needed = term.is_fixed and query.mode == "words" and len(query.keywords) > 1
             return self._counted(said, events, counts_all=is_needed or len(events) <= MOST_EVENTS, is_common=False)
-        most = max(MOST_MENTIONS, 2 * self._turn_count)
-        said = self._mentions(spellings, stems, most + 1)
-        if len(said) > most:
-            return Keyword(self._rarity(self._turn_count // 2), {}, {}, is_common=True)
+        said = self.index.messages(any_of(spellings)).tolist()
+        if len(said) <= max(MOST_MESSAGES, COMMON_SHARE * self.turn_count):
+            said = self._mentions(spellings, stems, said)
         rest = self.index.events(any_of(spellings), limit=MOST_EVENTS + 1) if len(said) < MOST_EVENTS else ()
         is_common = max(len(said), len(rest) - 1) >= MOST_EVENTS
         keyword = self._counted(said, () if is_common else rest, counts_all=True, is_common=is_common)
@@ -90,18 +106,15 @@ class Scores:
                     keyword.turns[turn], keyword.events[self.starts[turn - 1]] = 1, turn
         return keyword
 
-    def _mentions(self, spellings: list[Term], stems: dict[str, str], limit: int) -> list[int]:
-        """List what was said that has a keyword, once for each time that it does."""
+    def _mentions(self, spellings: list[Term], stems: dict[str, str], messages: list[int]) -> list[int]:
+        """Repeat each of the messages that have a keyword as often as it does, in its own forms."""
         typed = spellings[0].text
-        words = []
-        if typed.isalpha() and typed.islower():
-            # `messages_fts` has a word's regular forms under its stem, and the names that hold it as their parts.
-            spellings = [each for each in spellings if each.text == typed or typed not in each.text]
-            words = [each for each in spellings if each.text.isalnum() and not each.is_prefix]
-        said = [id for stem in {stems.get(word.text, "") for word in words} for id in self.index.mentions(stem, limit)]
-        if rest := [each for each in spellings if each not in words]:
-            said += set(self.index.messages(any_of(rest))).difference(said)
-        return said
+        if not (typed.isalpha() and typed.islower()):
+            return messages
+        # `messages_fts` has a word's regular forms under its stem, and the names that hold it as their parts.
+        words = [each.text for each in spellings if each.text == typed or typed not in each.text]
+        said = list(chain.from_iterable(map(self.index.mentions, {stems.get(word, "") for word in words})))
+        return [*said, *set(messages).difference(said)]
 
     def _counted(self, said: list[int], others: Iterable[int], *, counts_all: bool, is_common: bool) -> Keyword:
         said_in = list(map(self.turn_of, said))
@@ -116,7 +129,7 @@ class Scores:
         return Keyword(rarity, turns, events, is_common)
 
     def _rarity(self, turn_count: int) -> float:
-        return math.log(1 + (max(self._turn_count - turn_count, 0) + 0.5) / (turn_count + 0.5))
+        return math.log(1 + (max(self.turn_count - turn_count, 0) + 0.5) / (turn_count + 0.5))
 
     def _add(self, rarity: float, turns: Mapping[int, float]) -> None:
         self._features.append((rarity, turns))
@@ -126,10 +139,36 @@ class Scores:
         for turn, count in turns.items():
             scores[turn] += most * count / (count + base + slope * lengths[turn])
 
-    def add_whole_matches(self, ids: Iterable[int]) -> None:
+    def with_some(self, absent: Collection[Term], corrected: Collection[Term]) -> "Ids[int]":
+        """Find the events of the turns that have enough of the keywords, and all that were quoted."""
+        keywords = self.keywords
+        # With half of its words unknown, the query is about something else, and the rest would match by chance.
+        if len(absent) * 2 >= len(keywords):
+            return merged([])
+        shares: dict[int, float] = defaultdict(float)
+        twice: set[int] = set()
+        for term, keyword in keywords.items():
+            twice.update(filter(shares.__contains__, keyword.turns))
+            rarity = keyword.rarity / (2 if term in corrected else 1)
+            for turn, count in keyword.turns.items():
+                shares[turn] += rarity if count >= 1 else rarity / 2
+        if any(keyword.is_common and not keyword.turns for keyword in keywords.values()):
+            twice = set(shares)  # One keyword is everywhere.
+        best = max(map(shares.__getitem__, twice), default=0)
+        # An unknown word counts twice against the query. A small store lacks most words, so less is asked of it.
+        wanted = self.whole + sum(keywords[term].rarity for term in absent)
+        if best < wanted * LEAST_SHARE * min(1, 0.4 + self._before[-1] / LARGE_STORE):
+            return merged([])
+        enough = {turn for turn in twice if shares[turn] >= best * SHARE_OF_BEST}
+        enough = enough.intersection(*(each.turns for term, each in keywords.items() if term.is_fixed))
+        return merged(
+            list(compress(each.events, map(enough.__contains__, each.events.values()))) for each in keywords.values()
+        )
+
+    def add_whole(self, ids: "Ids[int]") -> None:
         """Score events that have every keyword as turns of their own, so that a short error can beat a long talk."""
         sql = "SELECT e.id, e.text_length FROM json_each(?) AS hit CROSS JOIN entries AS e ON e.id = hit.value"
-        for id, length in self.index.db.execute(sql, (json.dumps(list(ids)),)):
+        for id, length in self.index.db.execute(sql, (json.dumps(ids[-WHOLE_MATCHES_SCORED:].tolist()),)):
             score = self.of_event(id, is_whole=True) * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
             score *= INJECTED_FACTOR if id & WEIGHT_MASK == INJECTED else 1
             self.of_turn[self.turn_of(id)] = max(self.of_turn[self.turn_of(id)], score)
@@ -138,6 +177,9 @@ class Scores:
         """Add up the rarities of an event's keywords. One that `is_whole` is taken to have the common ones."""
         keywords = self.keywords.values()
         return sum(each.rarity for each in keywords if id in each.events or (is_whole and each.is_common))
+
+    def of_turn_with(self, id: int) -> float:
+        return self.of_turn.get(bisect_right(self.starts, id), 0)
 
     def add_meaning(self, cosines: Mapping[int, float]) -> None:
         """Lift the turns with these ids, by how much nearer each is to the query than an unrelated turn."""

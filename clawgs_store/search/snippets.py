@@ -63,7 +63,9 @@ def _densest(places: list[tuple[int, int, int]], reach: int) -> tuple[int, int]:
     best, most = (0, 0), (0, 0)
     for index, (start, end, term) in enumerate(places):
         terms = {term}
-        for _, other_end, other in places[index + 1 : index + PLACES]:
+        for other_start, other_end, other in islice(places, index + 1, None):
+            if other_start - start > reach:
+                break
             if other_end - start <= reach and other not in terms:
                 terms.add(other)
                 end = other_end
@@ -87,6 +89,8 @@ def _fitted(pieces: list[Piece], width: int, is_cut: bool) -> list[Piece]:
         elif text:
             line.append((text, is_match))
         width = max(0, width - len(text))
+        if is_cut and not width:
+            break
     if line and not line[-1][1]:
         line[-1] = (line[-1][0].rstrip(), False)
     return [piece for piece in [*line, ("…" * is_cut, False)] if piece[0]]

@@ -94,6 +94,7 @@ class Query:
         is_scan = self.mode in ("substring", "regex") and typed
         self.pattern = compiled(source, re.IGNORECASE | re.MULTILINE) if is_scan else None
         self._longest_token = max((token for term in self.terms for token in term.tokens), key=len, default="")
+        self.literals = [term.literal for term in self.terms if term.literal and mode == "words"]
         # The terms that say what is sought, each with what may stand in for it.
         self.keywords: dict[Term, list[Term]] = {term: [] for term in self.terms}
         # Of a pasted message: the stretches between its numbers and paths.
@@ -119,7 +120,7 @@ class Query:
             if wholes and all(any(self._spans(whole, text, plain)) for whole in wholes):
                 return [self._spans(whole, text, plain) for whole in wholes]
         return [
-            chain.from_iterable(self._spans(form, text, plain) for form in (term, *others))
+            chain.from_iterable([self._spans(form, text, plain) for form in (term, *others)])
             for term, others in self.keywords.items()
         ]
 

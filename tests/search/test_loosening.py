@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from clawgs_store.reports.listing import Filters
-from clawgs_store.search import engine, scores, snippets
+from clawgs_store.search import engine, finder, scores, snippets
 from clawgs_store.search.dates import date_in
 from clawgs_store.search.engine import search, search_hits
 from transcripts import Claude, append, session_id
@@ -206,7 +206,7 @@ def test_each_count_is_what_its_filter_shows(store, words):
     apart = opened(1).user("the cart").run("grep tax", "rounding").edit("/srv/shop/tax.py", "cart", "carts")
     elsewhere = Claude(1, subagent="a1", cwd="/srv/blog").user("look").say("taxes are rounded for a cart")
     db = store(apart, elsewhere, opened(2).user("tax").run("cat cart", "cart tax"), opened(3).say("cart").run("tax"))
-    counts = search(db, words, counts=True).counts
+    counts = search(db, words, counts=100).counts
     assert len(counts["type"]) > 2 and counts["tool"] and len(counts["project"]) == 2
     for name, field in [("type", "types"), ("tool", "tools")]:
         for value, count in counts[name]:
@@ -239,16 +239,26 @@ def test_a_session_is_marked_as_the_search_matched_it(store):
 )
 def test_nothing_typed_is_an_error(store, typed):
     db = store(opened(1).say("a walrus"))
-    assert search(db, typed, counts=True).session_count == len(
+    assert search(db, typed, counts=100).session_count == len(
         {row["session_id"] for row in search_hits(db, typed).rows}
     )
 
 
 def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_found(store, monkeypatch):
-    monkeypatch.setattr(scores, "MOST_MENTIONS", 0)
-    db = store(opened(1).user("session " * 30).say("sessions about a walrus"), opened(2).user("session " * 30))
+    monkeypatch.setattr(scores, "MESSAGES_SCORED", 0)
+    chatty = opened(2)
+    for number in range(30):
+        chatty.say(f"session {number}")
+    db = store(opened(1).user("session " * 30).say("sessions about a walrus"), chatty)
     assert numbers(db, "which session had the walrus and its tusks") == [1]
     assert sorted(numbers(db, "session")) == [1, 2]
+
+
+def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_drops_them_all(store, monkeypatch):
+    monkeypatch.setattr(finder, "PLENTY", 2)
+    db = store(opened(1).say("a migration").say("one migration"), opened(2, cwd="/srv/blog").say("migrations"))
+    assert numbers(db, "migration") == [1]
+    assert numbers(db, "migration", filters=Filters(project="blog")) == [2]
 
 
 def test_a_name_that_is_only_deep_in_tool_output_is_found_by_its_start(store):

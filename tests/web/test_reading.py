@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from clawgs_store.demo import transcripts
 from clawgs_store.demo.transcripts import append, session_id
+from clawgs_store.web.pages.search import COUNTED_AT_ONCE
 from sandbox import eventually
 from served import now
 
@@ -91,6 +92,17 @@ def test_every_tool_can_be_chosen_and_opens_its_count(page, site):
     page.get_by_text("2 more").press("Enter")
     page.get_by_role("link", name="Tool11 2").press("Enter")
     expect(page.locator(".toolbar")).to_contain_text("2 hits in 1 session")
+
+
+def test_the_counts_of_many_hits_follow_their_page(page, site):
+    session = Claude(0x1F1).user("Count the geese")
+    for _ in range(COUNTED_AT_ONCE + 1):
+        session.say("A barnacle.")
+    store(site, session.call("Tally", {}).result("barnacle"))
+    assert "Hits by tool" not in site.get("/search?q=barnacle").text
+    page.goto("/search?q=barnacle")
+    page.get_by_role("link", name="Tally 1").press("Enter")
+    expect(page.locator(".toolbar")).to_contain_text("1 hit in 1 session")
 
 
 def test_a_session_that_began_short_is_followed_through_a_burst_and_a_rewind(page, site):

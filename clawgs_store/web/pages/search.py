@@ -13,9 +13,13 @@ from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
 
 PAGE_SIZE = 15
+# Counting hits by type and tool takes a millisecond for each thousand, so the page asks for more once it is shown.
+COUNTED_AT_ONCE, MOST_COUNTED = 1500, 60_000
 
 
 def search(visit: Visit) -> str:
+    counts = MOST_COUNTED if "count" in visit.args else COUNTED_AT_ONCE
+    visit = visit._replace(args={name: value for name, value in visit.args.items() if name != "count"})
     words = visit.args.get("q", "")
     mode: Mode = visit.choice("mode", get_args(Mode), "words")
     order: engine.Order = visit.choice("order", get_args(engine.Order), "rank")
@@ -25,8 +29,9 @@ def search(visit: Visit) -> str:
     run = partial(apart, History.search, visit.history) if mode == "regex" else visit.history.search
     page: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     try:
-        results = run(words=words, mode=mode, order=order, counts=True, **page, **visit.narrowing())
+        results = run(words=words, mode=mode, order=order, counts=counts, **page, **visit.narrowing())
     except ClawgsError as error:
         return render("search.html", visit, error=str(error), **shown)
     names = project_names([project for project, _ in results.counts["project"]])
-    return render("search.html", visit, results=results, names=names, **shown)
+    can_count = counts < results.hit_count <= MOST_COUNTED
+    return render("search.html", visit, results=results, names=names, can_count=can_count, **shown)

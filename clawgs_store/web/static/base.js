@@ -133,3 +133,5 @@ async function keepPolling() {
 }
 
 keepPolling();
+// What is slow to work out comes after the rest of its page. If that fails, the link to it stays.
+for (const link of $$("a[data-fetch]")) fetchPage(link.href).then(redraw, () => {});
