@@ -97,6 +97,13 @@ def test_the_shell_completes_ids_and_projects_that_are_safe_to_type(box):
     assert completions(box, "clawgs --db elsewhere.db show 0") == []
 
 
+def test_completing_a_commands_name_loads_none(box):
+    words = {"COMP_WORDS": "clawgs se", "COMP_CWORD": "1", "_CLAWGS_COMPLETE": "bash_complete", "PYTHONVERBOSE": "1"}
+    done = box.run(env=words)
+    assert done.stdout.split() == [f"plain,{name}" for name in ("serve", "search", "setup", "sessions", "secrets")]
+    assert "import 'clawgs_store.cli.group'" in done.stderr and "clawgs_store.cli.serve" not in done.stderr
+
+
 def test_the_help_names_every_command_and_loads_none(box):
     done = box.run("--help", env={"PYTHONVERBOSE": "1"})
     names = clawgs.list_commands(None)

@@ -12,7 +12,7 @@ from clawgs_store.db.location import store_path
 from clawgs_store.errors import ClawgsError
 from clawgs_store.reports import listing
 from clawgs_store.reports.session_ids import latest_starting_with
-from clawgs_store.utils.text import one_line, single_line
+from clawgs_store.utils.text import one_line, project_name, single_line
 
 MOST_SESSIONS = 20
 TITLE_WIDTH = 60
@@ -29,7 +29,7 @@ def sessions(db_path: str | None, typed: str) -> list[CompletionItem]:
 def projects(db_path: str | None, typed: str) -> list[CompletionItem]:
     names = set()
     with suppress(*FAILURES), closing(open_read_only(store_path(db_path))) as db:
-        names = {listing.project_name(project.path) for project in listing.projects(db)}
+        names = {project_name(project.path) for project in listing.projects(db)}
     return [CompletionItem(name) for name in _plain(sorted(names)) if name.startswith(typed)]
 
 

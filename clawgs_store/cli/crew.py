@@ -96,10 +96,10 @@ def create(purpose: str, no_start: bool, db_path: str | None) -> None:
             raise ClawgsError(f"{str(error).rstrip('.')}. With --no-start, only the files are made.") from error
     house, worker = scaffold.create_worker(house, purpose)
     _say(worker, f"created in slot {len(house.workers)}")
-    follow_and_restore(house, note)
-    if not no_start:
-        windows.ensure_open(house, worker)
-        control.send(house, worker, control.mail(house, purpose))
+    if no_start:
+        follow_and_restore(house, note)
+    else:
+        windows.deliver(house, worker, control.mail(house, purpose), note)
         _say(worker, "opened")
 
 
@@ -123,10 +123,7 @@ def up(targets: tuple[str, ...], db_path: str | None) -> None:
 def jump(target: str, db_path: str | None) -> None:
     """Go to a worker's window. A stopped worker is reopened on the same session."""
     house = _house(db_path)
-    worker = house.worker(target)
-    panes.tmux_socket()
-    follow_and_restore(house, note, [worker])
-    windows.jump(house, worker)
+    windows.jump(house, house.worker(target), note)
 
 
 @command.command(epilog=examples("stop", "stop 2"))
@@ -155,9 +152,7 @@ def steer(target: str, message: str, follow_up: bool, sender: str | None, db_pat
     house = _house(db_path)
     worker = house.worker(target)
     request = control.mail(house, _typed(message), sender, mode="followUp" if follow_up else "steer")
-    follow_and_restore(house, note, [worker])
-    windows.ensure_open(house, worker)
-    control.send(house, worker, request)
+    windows.deliver(house, worker, request, note)
     _say(worker, "delivered")
 
 

@@ -1,15 +1,12 @@
 """`clawgs doctor`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
 from clawgs_store.cli.options import db_option, json_option
-
-if TYPE_CHECKING:
-    from clawgs_store.maintenance.doctor.findings import Finding
+from clawgs_store.cli.output import print_json, styled
+from clawgs_store.maintenance.doctor import examine
+from clawgs_store.maintenance.doctor.findings import Finding
+from clawgs_store.utils.text import printable
 
 ITEMS_SHOWN = 8
 COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "error": "red"}
@@ -33,9 +30,6 @@ def command(quick: bool, in_full: bool, as_json: bool, db_path: str | None) -> N
 
     It changes nothing, and exits 1 if it finds an error.
     """
-    from clawgs_store.cli.output import print_json
-    from clawgs_store.maintenance.doctor import examine
-
     findings = {}
     for check, finding in examine(db_path, quick):
         findings[check] = finding
@@ -51,9 +45,6 @@ def command(quick: bool, in_full: bool, as_json: bool, db_path: str | None) -> N
 
 
 def _print(check: str, finding: Finding, limit: int | None) -> None:
-    from clawgs_store.cli.output import styled
-    from clawgs_store.utils.text import printable
-
     lines = [f"{check}: {finding.summary}"]
     for path, detail, offset in finding.items[:limit]:
         place = "" if path is None else f"{path}: " if offset is None else f"{path}, byte {offset}: "

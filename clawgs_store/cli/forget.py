@@ -1,21 +1,19 @@
 """`clawgs forget`."""
 
-from __future__ import annotations
-
 import shlex
-from typing import TYPE_CHECKING
 
 import click
 
 from clawgs_store.cli.options import complete_session, db_option
 from clawgs_store.cli.output import note
+from clawgs_store.cli.store import store_to_change
+from clawgs_store.db.connection import Store
+from clawgs_store.db.location import require_if_named
 from clawgs_store.errors import ClawgsError
+from clawgs_store.maintenance import forget
+from clawgs_store.maintenance.forget import Copies, Subject, projects_inside
 from clawgs_store.reports.listing import sessions_by_id
 from clawgs_store.utils.text import counted, printable
-
-if TYPE_CHECKING:
-    from clawgs_store.db.connection import Store
-    from clawgs_store.maintenance.forget import Copies, Subject
 
 SHOWN_SESSIONS = 10
 
@@ -38,10 +36,6 @@ def command(session: str | None, project: str | None, with_forks: bool, yes: boo
     Its subagents go too, and it is never imported or merged again. The agent's own files are listed, and left
     alone. If forks hold a copy of its text, it offers to forget those too.
     """
-    from clawgs_store.cli.store import store_to_change
-    from clawgs_store.db.location import require_if_named
-    from clawgs_store.maintenance import forget
-
     if (session is None) == (project is None):
         raise click.UsageError("give either a session's ID or --project")
     require_if_named(db_path)
@@ -96,8 +90,6 @@ def _is_agreed(question: str) -> bool:
 
 
 def _list_copies(db: Store, subject: Subject, copies: Copies, forks: list[str], db_path: str | None) -> None:
-    from clawgs_store.maintenance.forget import projects_inside
-
     commands = [shlex.join(["clawgs", "forget", fork, *(["--db", db_path] if db_path else [])]) for fork in forks]
     inside = projects_inside(db, subject.folders[0]) if subject.folders else []
     for heading, names in {

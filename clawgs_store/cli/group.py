@@ -1,6 +1,7 @@
 """The command group. Each command is `command` in a module of its own, imported only when it runs."""
 
 import importlib
+from typing import Any
 
 import click
 from click.exceptions import NoSuchCommand
@@ -49,6 +50,14 @@ class LazyGroup(click.Group):
         module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
         command: click.Command = importlib.import_module(f"{__package__}.{module}").command
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        """Offer commands by their names alone. click would load each one for its help."""
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in self.list_commands(ctx) if name.startswith(incomplete)]
+        offers = [CompletionItem(name, help=MAIN_COMMANDS.get(name)) for name in names]
+        return offers + click.Command.shell_complete(self, ctx, incomplete)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -5,6 +5,14 @@ import time
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import note_once_if_unwatched, show_progress
+from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.opening import open_to_import
+from clawgs_store.ingest.summary import damage_in, totals
+from clawgs_store.reports import notes
+from clawgs_store.sources import roots
+from clawgs_store.utils.text import counted, megabytes
 from clawgs_store.utils.times import parse_when
 
 
@@ -36,15 +44,6 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     The store goes on following what it is given. Running this again is harmless, and continues where it stopped.
     It exits 1 if a file could not be read.
     """
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import note_once_if_unwatched, show_progress
-    from clawgs_store.ingest.catch_up import catch_up
-    from clawgs_store.ingest.opening import open_to_import
-    from clawgs_store.ingest.summary import damage_in, totals
-    from clawgs_store.reports import notes
-    from clawgs_store.sources import roots
-    from clawgs_store.utils.text import counted, megabytes
-
     started = time.monotonic()
     db, wanted = open_to_import(db_path, paths, homes, show_progress, warn)
     if not db.has_wal():
@@ -53,7 +52,7 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     report = catch_up(db, roots.follow(db, [source._replace(since=since or "") for source in wanted]), show_progress)
     after = totals(db) if report.jobs else before
     for problem in [*report.problems, *damage_in(db, report.jobs)]:
-        warn(f"{problem.path}: {problem.reason}")
+        warn(str(problem))
     if not after.bytes and not roots.left_out_before(db):
         note(notes.where_we_looked(db))
     note(*notes.left_out(db))

@@ -6,6 +6,16 @@ import sys
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import show_progress, store_to_change
+from clawgs_store.db.location import store_path
+from clawgs_store.ingest.opening import open_current
+from clawgs_store.ingest.summary import totals
+from clawgs_store.maintenance import transfer
+from clawgs_store.maintenance.merge import merge
+from clawgs_store.maintenance.other_store import other_store
+from clawgs_store.system.ssh import parse_address
+from clawgs_store.utils.text import counted, megabytes
 
 
 @click.command(
@@ -26,17 +36,6 @@ def command(other: str | None, remote_clawgs: str, send: bool, db_path: str | No
     DB is only read. HOST: is reached with your own ssh, and sends only what is missing here.
     Each session keeps its host, and nothing is counted twice, however often you merge.
     """
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import show_progress, store_to_change
-    from clawgs_store.db.location import store_path
-    from clawgs_store.ingest.opening import open_current
-    from clawgs_store.ingest.summary import totals
-    from clawgs_store.maintenance import transfer
-    from clawgs_store.maintenance.merge import merge
-    from clawgs_store.maintenance.other_store import other_store
-    from clawgs_store.system.ssh import parse_address
-    from clawgs_store.utils.text import counted, megabytes
-
     if send:
         transfer.send(open_current(db_path, warn=warn), transfer.Pipe(sys.stdin.buffer, sys.stdout.buffer))
         return
@@ -53,7 +52,7 @@ def command(other: str | None, remote_clawgs: str, send: bool, db_path: str | No
             merged = merge(db, theirs, show_progress)
     after = totals(db)
     for problem in merged.problems:
-        warn(f"{problem.path}: {problem.reason}")
+        warn(str(problem))
     for session_id in merged.forgotten_there:
         note(f"{session_id} was forgotten in the other store and is kept here. `clawgs forget` removes it.")
     new_sessions = counted(after.sessions - before.sessions, "new session")

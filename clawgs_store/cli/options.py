@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,6 +28,10 @@ db_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON array.")
 mask_option = click.option("--mask", is_flag=True, help="Print [masked] in place of each credential.")
 pretty_option = click.option("--pretty", is_flag=True, help="Indent the JSON.")
+
+
+def limit_option(help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help=f"{help} 0 is all.")
 
 
 def complete_session(ctx: click.Context, param: click.Parameter, typed: str) -> "list[CompletionItem]":

@@ -6,8 +6,8 @@ from clawgs_store.cli.output import clipped, styled, terminal_width, warn
 from clawgs_store.cli.store import current_store
 from clawgs_store.history import History
 from clawgs_store.reports.labels import Event, kind_of
-from clawgs_store.reports.listing import Session, project_name
-from clawgs_store.utils.text import cost, duration, single_line
+from clawgs_store.reports.listing import Session
+from clawgs_store.utils.text import cost, duration, project_name, single_line
 from clawgs_store.utils.times import local_time
 
 COLOURS = {"prompt": "green", "reply": "blue"}

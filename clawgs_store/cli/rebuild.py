@@ -6,6 +6,13 @@ from contextlib import closing
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import show_progress
+from clawgs_store.db.connection import open_to_inspect
+from clawgs_store.db.location import require_if_named, store_path
+from clawgs_store.ingest.summary import totals
+from clawgs_store.maintenance.rescue import rebuild_or_rescue
+from clawgs_store.utils.text import counted, megabytes
 
 
 @click.command(
@@ -21,14 +28,6 @@ def command(db_path: str | None) -> None:
     The source files are not needed. Stopping it changes nothing. Other writers wait until it is done.
     A damaged store is replaced by one with all that can be read of its archive, and is kept beside it.
     """
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import show_progress
-    from clawgs_store.db.connection import open_to_inspect
-    from clawgs_store.db.location import require_if_named, store_path
-    from clawgs_store.ingest.summary import totals
-    from clawgs_store.maintenance.rescue import rebuild_or_rescue
-    from clawgs_store.utils.text import counted, megabytes
-
     started = time.monotonic()
     require_if_named(db_path)
     path = store_path(db_path)

@@ -1,21 +1,18 @@
 """`clawgs report`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clawgs_store.cli.filters import filter_options
-from clawgs_store.cli.options import db_option, json_option, mask_option
+from clawgs_store.cli.options import db_option, json_option, limit_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled
 from clawgs_store.cli.reading import fitted, open_history
+from clawgs_store.export.report import as_markdown, details, figures, period, the_rest
 from clawgs_store.history import History
+from clawgs_store.reports.standup import Report
 from clawgs_store.utils.text import single_line
-
-if TYPE_CHECKING:
-    from clawgs_store.reports.standup import Report
 
 SHOWN = 10
 COLOURS = {"asked": "green", "open": "red"}
@@ -30,13 +27,7 @@ Examples:
 """
 )
 @filter_options
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(0, 2**31),
-    metavar="N",
-    help=f"How many items of work in full, the longest first: {SHOWN}, or all with --json. 0 is all.",
-)
+@limit_option(f"How many items of work in full, the longest first: {SHOWN}, or all with --json.")
 @click.option("--markdown", "is_markdown", is_flag=True, help="Print Markdown.")
 @mask_option
 @json_option
@@ -48,8 +39,6 @@ def command(
 
     Without --since, it starts at the last day before today on which there was work.
     """
-    from clawgs_store.export.report import as_markdown
-
     if is_markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both.")
     history = open_history(db_path, mask)
@@ -66,8 +55,6 @@ def command(
 
 
 def _lines(history: History, report: Report) -> Iterator[str]:
-    from clawgs_store.export.report import details, figures, period, the_rest
-
     yield " · ".join([styled(period(report), bold=True), *figures(report.totals)])
     follows_work = True
     for repository in report.repositories:

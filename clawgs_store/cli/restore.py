@@ -5,6 +5,11 @@ import os
 import click
 
 from clawgs_store.cli.options import complete_session, db_option
+from clawgs_store.cli.output import note
+from clawgs_store.cli.store import current_store
+from clawgs_store.maintenance import restore, resume
+from clawgs_store.reports.session_ids import UnknownSession, resolve_archived, short_id
+from clawgs_store.utils.text import counted, printable
 
 
 @click.command(
@@ -29,12 +34,6 @@ def command(session: str, folder: str | None, db_path: str | None) -> None:
     Subagents and side files are included. A file that exists with other content is never overwritten. The paths
     written are printed.
     """
-    from clawgs_store.cli.output import note
-    from clawgs_store.cli.store import current_store
-    from clawgs_store.maintenance import restore, resume
-    from clawgs_store.reports.session_ids import UnknownSession, resolve_archived, short_id
-    from clawgs_store.utils.text import counted, printable
-
     # Catching up first would make a changed file the store's latest version, and so hide that it differs.
     db = current_store(db_path, sources=[] if folder is None else None)
     try:

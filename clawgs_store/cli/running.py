@@ -6,7 +6,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from clawgs_store.db.failures import DAMAGED, is_damage
 from clawgs_store.errors import BadValue, ClawgsError
@@ -54,6 +54,16 @@ def closed_pipe_allowed() -> Iterator[None]:
     except BrokenPipeError:
         # Python flushes again as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """End quietly on Ctrl-C or SIGTERM. A write that is cut short is rolled back, so nothing must finish first."""
+    import signal
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 def fail(message: str, status: int) -> int:

@@ -1,8 +1,18 @@
 """`clawgs serve`."""
 
+from contextlib import ExitStack
+
 import click
 
 from clawgs_store.cli.options import db_option
+from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.running import until_stopped
+from clawgs_store.cli.store import show_progress
+from clawgs_store.db.connection import Store
+from clawgs_store.db.location import store_path
+from clawgs_store.ingest.opening import open_to_serve
+from clawgs_store.reports import notes
+from clawgs_store.service import serve
 
 
 @click.command(
@@ -27,16 +37,6 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
 
     The address goes to stdout. It holds the token that every page wants, which is new each time.
     """
-    import signal
-    from contextlib import ExitStack, suppress
-
-    from clawgs_store.cli.output import note, warn
-    from clawgs_store.cli.store import show_progress
-    from clawgs_store.db.connection import Store
-    from clawgs_store.db.location import store_path
-    from clawgs_store.ingest.opening import open_to_serve
-    from clawgs_store.reports import notes
-    from clawgs_store.service import serve
 
     def offer_demo(db: Store) -> None:
         note(notes.where_we_looked(db))
@@ -44,8 +44,7 @@ def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) ->
 
     if demo and db_path:
         raise click.UsageError("--demo makes its own store, so it takes no --db.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with until_stopped(), ExitStack() as stack:
         listener = stack.enter_context(serve.listen(port))
         db = stack.enter_context(serve.demo_store()) if demo else open_to_serve(db_path, show_progress, warn)
         server = serve.Server(db, listener, warn, show_progress, offer_demo, is_demo=demo)

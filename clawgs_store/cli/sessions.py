@@ -6,7 +6,7 @@ import click
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.filters import filter_options
-from clawgs_store.cli.options import db_option, json_option, mask_option
+from clawgs_store.cli.options import db_option, json_option, limit_option, mask_option
 from clawgs_store.cli.output import note, print_json, styled, terminal_width
 from clawgs_store.history import History
 from clawgs_store.reports.listing import Session
@@ -37,13 +37,7 @@ Examples:
 @click.option("--branch", metavar="NAME", help="Only sessions that were on this branch at any time.")
 @click.option("--host", metavar="NAME", help="Only sessions from this machine.")
 @click.option("--all", "unfolded", is_flag=True, help="Give subagents and reviews rows of their own.")
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(0, 2**31),
-    metavar="N",
-    help=f"How many: {SHOWN}, or all with --json. 0 is all.",
-)
+@limit_option(f"How many: {SHOWN}, or all with --json.")
 @mask_option
 @json_option
 @db_option

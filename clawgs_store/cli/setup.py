@@ -1,21 +1,20 @@
 """`clawgs setup`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from clawgs_store.cli.options import db_option
 from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.store import show_progress
 from clawgs_store.errors import ClawgsError
+from clawgs_store.ingest.opening import open_to_watch
+from clawgs_store.maintenance import extensions
+from clawgs_store.service import setup
+from clawgs_store.service.setup import Step
 from clawgs_store.system.generated_files import NotOurs
 from clawgs_store.utils.text import printable
-
-if TYPE_CHECKING:
-    from clawgs_store.service.setup import Step
 
 
 @click.command(
@@ -43,10 +42,6 @@ def command(
     It installs the watcher as a user service, and gives each agent that it finds hooks, the MCP server and the skill.
     It shows what it will change, and asks once.
     """
-    from clawgs_store.cli.store import show_progress
-    from clawgs_store.maintenance import extensions
-    from clawgs_store.service import setup
-
     steps = [
         s for s in (setup.steps_to_undo() if undo else setup.steps_to_install(db_path, notify)) if s.piece not in skip
     ]
@@ -66,7 +61,8 @@ def command(
     if not yes and not click.confirm("Go ahead?", err=True):
         return 1
     if not undo:
-        setup.make_store(db_path, show_progress, warn)
+        # The store must exist, and follow the folders that this shell's variables give.
+        open_to_watch(db_path, show_progress, warn).close()
     has_failed |= _run(planned, "Removed" if undo else "Set up", dry_run=False)[1]
     note(*setup.hook_problems(), "Agents that are running see this at their next start.")
     return int(has_failed)

@@ -1,16 +1,15 @@
 """`clawgs status`."""
 
 import shutil
-import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import click
 
 from clawgs_store import reports
 from clawgs_store.cli.options import db_option, json_option
 from clawgs_store.cli.output import print_json, styled, table_lines, terminal_width, warn
+from clawgs_store.cli.running import until_stopped
 from clawgs_store.db.connection import Store
 from clawgs_store.db.location import store_path
 from clawgs_store.live import display
@@ -105,6 +104,5 @@ def _follow(db: Store, draw: Callable[[], None]) -> None:
     """Keep the store current, and call `draw` at least once a second."""
     from clawgs_store.service.watch import Watcher  # watchdog would add a third to a plain `status`
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
         Watcher(db, warn, on_tick=draw).run()

@@ -60,7 +60,7 @@ def store_to_change(db_path: str | None) -> Store:
         db.close()
         return open_to_change(store_path(db_path), show_progress)
     for problem in catch_up(db, progress=show_progress).problems:
-        warn(f"{problem.path}: {problem.reason}")
+        warn(str(problem))
     return db
 
 

@@ -1,14 +1,13 @@
 """`clawgs watch`."""
 
 import os
-import signal
 import sys
-from contextlib import suppress
 
 import click
 
 from clawgs_store.cli.options import db_option
 from clawgs_store.cli.output import note, warn
+from clawgs_store.cli.running import until_stopped
 from clawgs_store.cli.store import show_progress
 from clawgs_store.ingest.opening import open_to_watch
 from clawgs_store.service.alerts import Alerts
@@ -40,11 +39,6 @@ Examples:
 def command(notify: bool, on_wait: str | None, on_finish: str | None, until_upgrade: bool, db_path: str | None) -> None:
     """Import, then keep the store current until stopped."""
     db = open_to_watch(db_path, show_progress, warn)
-    # A write that is cut short is rolled back, so there is nothing to finish first.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    note(f"Keeping {db.path} current. Press Ctrl-C to stop.")
-    if notify and (program := desktop.missing_notifier()):
-        warn(f"notifications need {program}, which is not installed")
     alerts, is_upgraded = Alerts(db, on_wait, on_finish, warn, notify), upgrade_check()
 
     def tick() -> None:
@@ -53,5 +47,8 @@ def command(notify: bool, on_wait: str | None, on_finish: str | None, until_upgr
             note("clawgs was upgraded or removed, so this watcher stops.")
             sys.exit(os.EX_TEMPFAIL)
 
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
+        note(f"Keeping {db.path} current. Press Ctrl-C to stop.")
+        if notify and (program := desktop.missing_notifier()):
+            warn(f"notifications need {program}, which is not installed")
         Watcher(db, warn, show_progress, tick).run()

@@ -90,8 +90,8 @@ class CrewHistory:
         sources = self.follow(house)
         if with_main:
             sources = [source for source in roots.sources(self.db) if source.agent == AGENT]
-        for path, reason, _ in catch_up(self.db, sources).problems:
-            self.warn(f"{path}: {reason}")
+        for problem in catch_up(self.db, sources).problems:
+            self.warn(str(problem))
 
     def restore(self, house: House, worker: Worker) -> str | None:
         """Bring back the worker's session file if it was deleted, and return its path.

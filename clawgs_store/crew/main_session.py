@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 
-from clawgs_store.crew import control, panes, scaffold, windows
+from clawgs_store.crew import control, scaffold, windows
 from clawgs_store.crew.config import Worker
 from clawgs_store.crew.history import CrewHistory, follow_and_restore
 from clawgs_store.crew.house import House
@@ -37,7 +37,7 @@ def claw(house: House, typed: str, selected: str, say: Say) -> None:
     purpose = re.sub(r"(?i)^(?:create|new)(?:\s+|$)", "", typed)
     house, worker = scaffold.create_worker(house, purpose)
     try:
-        _send(house, worker, purpose, say)
+        windows.deliver(house, worker, control.mail(house, purpose), say)
     except ClawgsError as error:
         raise ClawgsError(f"{worker.id} was created in slot {len(house.workers)}, but not opened: {error}") from error
     say(f"Created {worker.id} in slot {len(house.workers)}.")
@@ -51,16 +51,13 @@ def steer(house: House, typed: str, selected: str, say: Say) -> None:
     if not message:
         raise ClawgsError("there is no message. Use /steer [WORKER] MESSAGE.")
     worker = _worker(house, named[1] if named else selected)
-    _send(house, worker, message, say)
+    windows.deliver(house, worker, control.mail(house, message), say)
     say(f"Steered {worker.title}.")
 
 
 def jump(house: House, typed: str, selected: str, say: Say) -> None:
     """`/jump [WORKER]` goes to the window of the named or the selected worker."""
-    panes.tmux_socket()
-    worker = _worker(house, typed or selected)
-    follow_and_restore(house, say, [worker])
-    windows.jump(house, worker)
+    windows.jump(house, _worker(house, typed or selected), say)
 
 
 def pulse(house: House, typed: str, selected: str, say: Say) -> None:
@@ -117,13 +114,6 @@ def _worker(house: House, target: str) -> Worker:
     if not house.workers:
         raise ClawgsError(NO_WORKERS)
     return house.worker(target or "1")
-
-
-def _send(house: House, worker: Worker, message: str, say: Say) -> None:
-    request = control.mail(house, message)
-    follow_and_restore(house, say, [worker])
-    windows.ensure_open(house, worker)
-    control.send(house, worker, request)
 
 
 def _line(row: Row) -> str:

@@ -9,9 +9,11 @@ import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from clawgs_store.crew import control, panes
 from clawgs_store.crew.config import Worker
+from clawgs_store.crew.history import follow_and_restore
 from clawgs_store.crew.house import House
 from clawgs_store.crew.launch import find_pi, worker_command
 from clawgs_store.crew.registry import Panel, Record, read_record, read_registry, update_record
@@ -54,9 +56,17 @@ def adopt(house: House, worker: Worker) -> None:
         _record_session(house, worker, control.status(house, worker))
 
 
-def jump(house: House, worker: Worker) -> None:
+def deliver(house: House, worker: Worker, request: dict[str, Any], note: Callable[[str], None]) -> None:
+    """Send the worker mail, and open it first if need be."""
+    follow_and_restore(house, note, [worker])
+    ensure_open(house, worker)
+    control.send(house, worker, request)
+
+
+def jump(house: House, worker: Worker, note: Callable[[str], None]) -> None:
     """Focus the worker's window, and open it first if need be."""
     socket = panes.tmux_socket()
+    follow_and_restore(house, note, [worker])
     ensure_open(house, worker)
     if not (panel := panes.live_panel(read_record(house, worker))):
         raise ClawgsError(f"{worker.id} is running, but not in a tmux window that the registry knows")

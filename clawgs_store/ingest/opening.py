@@ -73,7 +73,7 @@ def open_current(
         warn(f"new activity is not shown: {error}")
         return db
     for problem in report.problems:
-        warn(f"{problem.path}: {problem.reason}")
+        warn(str(problem))
     if report.outdated_bytes:
         warn("some older sessions are shown as an earlier release read them. `clawgs import` updates them all.")
     return db

@@ -1,11 +1,10 @@
 """Wording the rows of `live_sessions` for a terminal and for tmux's status bar."""
 
-import os
 from collections import Counter
 from typing import Any
 
 from clawgs_store.utils import times
-from clawgs_store.utils.text import one_line, printable
+from clawgs_store.utils.text import one_line, printable, project_name
 
 Row = dict[str, Any]
 
@@ -30,7 +29,7 @@ def cells(row: Row, short_id: str) -> tuple[str | None, ...]:
         duration(row["since"]),
         row["agent"],
         row["pane"],
-        _project(row),
+        project_name(row["project"]),
         one_line(row["title"] or "", LONGEST_CELL),
         one_line(doing, LONGEST_CELL),
         f"{tokens / 1000:.0f}k" if tokens and tokens >= 1000 else str(tokens or ""),
@@ -41,7 +40,8 @@ def cells(row: Row, short_id: str) -> tuple[str | None, ...]:
 def line(rows: list[Row]) -> str:
     """Return a line such as `! shop 4m | 2 idle | 3 busy`, which is empty when nothing runs."""
     waiting = [row for row in rows if row["state"] == "needs_input"]
-    names = [f"{one_line(printable(_project(row)), LONGEST_NAME)} {duration(row['since'])}".strip() for row in waiting]
+    projects = [(printable(project_name(row["project"])), duration(row["since"])) for row in waiting]
+    names = [f"{one_line(name, LONGEST_NAME)} {waited}".strip() for name, waited in projects]
     more = f" +{len(names) - NAMES_IN_LINE}" if len(names) > NAMES_IN_LINE else ""
     parts = [f"! {', '.join(names[:NAMES_IN_LINE])}{more}"] if names else []
     counts = Counter(row["state"] for row in rows if row["state"] != "needs_input")
@@ -57,10 +57,6 @@ def duration(since: str | None) -> str:
     seconds = milliseconds // 1000
     unit, size = next((pair for pair in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= pair[1]), ("s", 1))
     return f"{seconds // size}{unit}"
-
-
-def _project(row: Row) -> str:
-    return os.path.basename(row["project"] or "") or row["project"] or ""
 
 
 def action(waiting_for: str | None, tool: str | None, detail: str | None, last_words: str | None) -> str:

@@ -62,7 +62,7 @@ def rebuild_from_damaged(path: str, descriptor: int, target: str, progress: Prog
 
 def _rebuilt(db: Store, progress: Progress) -> list[str]:
     """Rebuild a store, and return a line for each file that gave no new rows."""
-    return [f"{problem.path}: {problem.reason}" for problem in rebuild(db, progress).problems]
+    return [str(problem) for problem in rebuild(db, progress).problems]
 
 
 def rescue(path: str, progress: Progress = lambda done, total: None) -> Outcome:

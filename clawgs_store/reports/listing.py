@@ -121,10 +121,6 @@ def _is_path(typed: str) -> bool:
     return typed.split("/")[0] in ("", ".", "..") or typed.startswith("~")
 
 
-def project_name(project: str | None) -> str:
-    return os.path.basename(project or "") or project or ""
-
-
 def family(db: sqlite3.Connection, session_id: str) -> list[str]:
     """List a session, then its subagents and reviews at any depth."""
     rows = db.execute(

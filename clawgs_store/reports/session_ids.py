@@ -7,6 +7,7 @@ from clawgs_store.errors import ClawgsError
 from clawgs_store.reports.listing import list_sessions
 
 LAST = "last"
+SHORTEST_ID = 8
 
 
 class UnknownSession(ClawgsError):
@@ -46,14 +47,14 @@ def resolve_archived(db: sqlite3.Connection, prefix: str) -> str:
         return found[0]
 
 
-def short_id(db: sqlite3.Connection, session_id: str, shortest: int = 8) -> str:
+def short_id(db: sqlite3.Connection, session_id: str) -> str:
     """Find the shortest prefix that `resolve` takes. Ids that start with the time often need more than eight."""
     neighbours = db.execute(
         """SELECT (SELECT max(session_id) FROM sessions WHERE session_id < ?1),
             (SELECT min(session_id) FROM sessions WHERE session_id > ?1)""",
         (session_id,),
     ).fetchone()
-    length = shortest + (len("agent-") if session_id.startswith("agent-") else 0)
+    length = SHORTEST_ID + (len("agent-") if session_id.startswith("agent-") else 0)
     while length < len(session_id) and any(other and other[:length] == session_id[:length] for other in neighbours):
         length += 1
     return session_id[:length]

@@ -8,7 +8,7 @@ from clawgs_store.agents import AGENTS
 from clawgs_store.db.connection import Store
 from clawgs_store.live.board import Board, Row, live_sessions
 from clawgs_store.system import desktop
-from clawgs_store.utils.text import one_line, printable
+from clawgs_store.utils.text import one_line, printable, project_name
 
 # Each becomes CLAWGS_<NAME>. The command line itself never holds a session's text.
 FACTS = ("session_id", "agent", "state", "waiting_for", "since", "project", "title", "cwd", "pid", "pane")
@@ -76,5 +76,5 @@ def _has_finished(row: Row, before: Row | None) -> bool:
 def _notification(row: Row) -> str:
     """Say which agent waits, for what and in which project. A lock screen may show this, so it holds nothing typed."""
     news = "has finished" if row["state"] == "idle" else WAIT_WORDS.get(row["waiting_for"], "needs you")
-    project = one_line(printable(os.path.basename(row["project"] or "")), LONGEST_PROJECT)
+    project = one_line(printable(project_name(row["project"])), LONGEST_PROJECT)
     return f"{AGENTS[row['agent']].title} {news}" + (f" in {project}" if project else "")

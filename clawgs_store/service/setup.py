@@ -10,9 +10,7 @@ from typing import NamedTuple
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.extensions import McpSettings
 from clawgs_store.db.location import default_path, store_path
-from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import ClawgsError
-from clawgs_store.ingest.opening import open_to_watch
 from clawgs_store.live import hook_settings
 from clawgs_store.maintenance import extensions
 from clawgs_store.maintenance.extensions import McpEntry
@@ -57,11 +55,6 @@ def steps_to_undo() -> Iterator[Step]:
             yield Step("mcp", f"the MCP server for {agent.title}", partial(_uninstall_mcp, agent.mcp))
     for path in extensions.skill_paths(AGENTS.values()):
         yield Step("skill", "the skill", partial(extensions.uninstall_skill, path))
-
-
-def make_store(db_path: str | None, progress: Progress, warn: Callable[[str], None]) -> None:
-    """Make the store that the pieces name, and have it follow the folders that this shell's variables give."""
-    open_to_watch(db_path, progress, warn).close()
 
 
 def hook_problems() -> list[str]:

@@ -6,13 +6,12 @@ time that it arrives, so has the event of every write before it. The answer come
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from watchdog import events
 from watchdog.observers.api import BaseObserver
 
-from clawgs_store.sources.roots import Source
 from clawgs_store.system import file_events, watchers
 from clawgs_store.system.folders import state_folder
 from clawgs_store.system.locks import locked
@@ -52,8 +51,3 @@ class Requests:
     def have_all_events(self) -> bool:
         """Tell whether the handler has every change from before the requests that it has."""
         return not self._failures.has_any and file_events.wait_until_delivered(self._observer, DELIVERY_SECONDS)
-
-    def answer(self, requests: Iterable[str], unsure: Iterable[Source] | None) -> None:
-        """Name what the commands must still scan themselves, or with None, vouch for nothing."""
-        for request in requests:
-            watchers.answer(request, None if unsure is None else list(unsure))

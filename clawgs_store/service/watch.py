@@ -183,7 +183,9 @@ class Watcher:
             self._note(sources, report)
             if has_events:
                 self._look_again_at_databases(report)
-        self._requests.answer(asked, self._left_to_scan() if has_all_events and _RESCAN not in hinted else None)
+        unsure = self._left_to_scan() if has_all_events and _RESCAN not in hinted else None
+        for request in asked:
+            watchers.answer(request, None if unsure is None else list(unsure))
         if _RESCAN in hinted or time.monotonic() >= self._next_scan:
             self._scan()
 
@@ -286,7 +288,7 @@ class Watcher:
         """Pass on a report's problems, and poll its newest files from now on."""
         self._is_index_in_pieces |= bool(report.jobs)
         for problem in report.problems:
-            self._warn_once(f"{problem.path}: {problem.reason}")
+            self._warn_once(str(problem))
         if self._unsure is not None:
             self._unsure.update(filter(_passes_a_link, scanned))
             for path in [*report.links, *(problem.path for problem in report.problems)]:

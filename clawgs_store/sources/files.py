@@ -44,6 +44,9 @@ class Problem(NamedTuple):
     reason: str
     is_failure: bool = True  # False for a warning about a file that was read, or is none of ours.
 
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
 
 def failure(path: str, error: Exception) -> Problem:
     return Problem(path, getattr(error, "strerror", None) or str(error) or repr(error))

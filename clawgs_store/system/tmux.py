@@ -83,13 +83,13 @@ def run(*args: str, socket: str | None = None) -> str:
     raise (NoServer if no_server else TmuxError)(f"tmux: {reason}")
 
 
-def list_panes(socket: str | None = None) -> list[Pane]:
+def list_panes() -> list[Pane]:
     """Return every pane once, dead ones included. With no server there are none."""
     # Names and paths may hold any character, and some tmux releases escape control characters.
     separator = f"<{os.urandom(6).hex()}>"
     layout = "".join(f"#{{{name}}}{separator}" for name in PANE_FORMATS)
     try:
-        listing = run("list-panes", "-a", "-F", layout, socket=socket)
+        listing = run("list-panes", "-a", "-F", layout)
     except NoServer:
         return []
     panes: dict[str, Pane] = {}

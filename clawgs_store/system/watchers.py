@@ -73,7 +73,7 @@ def ask(store: str) -> list[list[str]] | None:
 
 
 def answer(request: str, unsure: Sequence[Sequence[str]] | None) -> None:
-    """Write into a request, if its command still waits. Of several watchers' answers, the first counts."""
+    """Tell a waiting command what it must still scan, or with None, all. Of several answers, the first counts."""
     with suppress(OSError), open(os.open(request, os.O_WRONLY | os.O_APPEND), "wb") as file:
         file.write(json.dumps([RUNNING_CODE, unsure]).encode() + b"\n")
 

@@ -95,6 +95,10 @@ def cost(row: dict[str, Any]) -> str:
     return ("over " if row["unpriced_models"] and row["cost_usd"] is not None else "") + money(row["cost_usd"])
 
 
+def project_name(project: str | None) -> str:
+    return (project or "").rpartition("/")[2] or project or ""
+
+
 def project_names(projects: list[str]) -> dict[str, str]:
     """Name each project, with as many folders above it as tell it from the others."""
     endings = {path: [path.split("/", cut)[-1] for cut in range(path.count("/"), -1, -1)] for path in projects}

@@ -15,9 +15,18 @@ import jinja2
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.reports.labels import marks, response_label, speaker_label
-from clawgs_store.reports.listing import project_name
 from clawgs_store.utils import times
-from clawgs_store.utils.text import compact, cost, counted, duration, megabytes, money, one_line, printable
+from clawgs_store.utils.text import (
+    compact,
+    cost,
+    counted,
+    duration,
+    megabytes,
+    money,
+    one_line,
+    printable,
+    project_name,
+)
 from clawgs_store.utils.times import local
 from clawgs_store.web import finding, markup
 from clawgs_store.web.visit import Visit, url

@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from clawgs_store.crew import control, windows
-from clawgs_store.crew.history import follow_and_restore
 from clawgs_store.crew.house import House
 from clawgs_store.crew.pulses.definitions import Pulse, all_pulses
 from clawgs_store.crew.pulses.schedules import DAY, MINUTE, milliseconds
@@ -132,11 +131,6 @@ def _fire(house: House, pulse: Pulse, state: dict[str, Entry], now: int, note: N
 
 
 def _deliver(house: House, pulse: Pulse, trigger: str, now: int, note: Note) -> None:
-    if not pulse.owner.is_main:
-        follow_and_restore(house, note, [pulse.owner])
-        windows.ensure_open(house, pulse.owner)
-    elif not control.status(house, pulse.owner):
-        raise ClawgsError("the main session is not running. Start it with `clawgs crew main`.")
     # Clawa's messages have the first two labels too, so the store finds its runs as it finds ours.
     lines = [
         f"Pulse: {pulse.title}",
@@ -150,7 +144,12 @@ def _deliver(house: House, pulse: Pulse, trigger: str, now: int, note: Note) -> 
         pulse.body,
     ]
     request = control.mail(house, "\n".join(lines), mode="followUp", kind="mail") | {"sender": SENDER}
-    control.send(house, pulse.owner, request)
+    if not pulse.owner.is_main:
+        windows.deliver(house, pulse.owner, request, note)
+    elif control.status(house, pulse.owner):
+        control.send(house, pulse.owner, request)
+    else:
+        raise ClawgsError("the main session is not running. Start it with `clawgs crew main`.")
     note(f"{pulse.key}: delivered")
 
 
