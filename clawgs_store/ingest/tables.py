@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -44,8 +43,8 @@ COUNTS = (
 # Stands for a parameter that `listed` made.
 LIST = "(SELECT value FROM json_each(?))"
 
-# One statement for this many rows takes a third less time than one for each.
-GROUP = 48
+# Rows to a statement. One for many rows takes half the time of one for each.
+GROUP_SIZES = (48, 8, 1)
 # A row holds places in its transcript. `?1` is the transcript's first id, which makes them ids.
 _TRANSCRIPT = f"?1 >> {ID_BITS}"
 _COLUMN_NAMES = {"number": "id", "event": "entry_id"}
@@ -72,15 +71,17 @@ class _Insert:
         columns = [names.get(field, field) for field in row_type.__struct_fields__]
         values = f"({', '.join([_TRANSCRIPT] * len(own) + [_VALUES.get(column, '?') for column in columns])})"
         head = f"INSERT {into} ({', '.join([*own, *columns])}) VALUES"
-        self.one, self.many = f"{head} {values} {on_conflict}", f"{head} {', '.join([values] * GROUP)} {on_conflict}"
+        self.statements = {size: f"{head} {', '.join([values] * size)} {on_conflict}" for size in GROUP_SIZES}
 
     def __call__(self, db: sqlite3.Connection, first_id: int, rows: Sequence[Struct]) -> None:
-        grouped = len(rows) - len(rows) % GROUP
-        if grouped:
-            groups = (map(astuple, rows[start : start + GROUP]) for start in range(0, grouped, GROUP))
-            db.executemany(self.many, ((first_id, *chain.from_iterable(group)) for group in groups))
-        if grouped < len(rows):
-            db.executemany(self.one, ((first_id, *astuple(row)) for row in rows[grouped:]))
+        done = 0
+        for size, statement in self.statements.items():
+            while len(rows) - done >= size:
+                parameters = [first_id]
+                for row in rows[done : done + size]:
+                    parameters += astuple(row)
+                db.execute(statement, parameters)
+                done += size
 
 
 def _or_update(row_type: type[Struct]) -> str:

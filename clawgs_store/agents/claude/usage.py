@@ -34,9 +34,9 @@ def read_response(
     if key != state.key:
         state.key, state.model, state.searches = key, message.model, 0
     state.service = _service(usage)
-    own, others = _iterations(usage, message.model)
+    own, others = _iterations(usage, message.model) if usage.iterations else ([usage], [])
     reader.response(key, message.model, _tokens(own[0], usage), event, state.service, usage.total_tokens)
-    for number, step in enumerate([*own[1:], *others]):
+    for number, step in enumerate(own[1:] + others):
         service = state.service if step.model in (None, message.model) else _service(step)
         reader.response(f"{key}/{number}", step.model or message.model, _tokens(step, step), None, service)
     last = own[-1]
