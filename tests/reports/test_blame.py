@@ -5,7 +5,7 @@ import random
 import pytest
 
 from clawgs_store import History
-from clawgs_store.reports.authorship.changes import Hunk
+from clawgs_store.reports.authorship.changes import Change, Hunk
 from clawgs_store.reports.authorship.matching import Text
 from repos import CART, TAX, Repo, Session
 from transcripts import Codex, session_id
@@ -88,6 +88,25 @@ def test_a_common_line_goes_to_the_edit_whose_neighbours_match(stored, repo):
     views = [f"def {name}(request):\n{check}    return render_{name}_page(request)\n" for name in ("orders", "refunds")]
     sessions = [repo.session(n, hour=8 + n).user("Go").change("v.py", "# end", views[n - 1] + "# end") for n in (1, 2)]
     assert authors(stored(*sessions), repo.write("v.py", "".join(views))) == [1] * 4 + [2] * 4
+
+
+def test_a_line_that_the_file_repeats_goes_by_line_numbers_or_to_each_replacement(stored, repo):
+    line = "    retries = settings.get('payment_retries', 3)"
+    text = f"def pay():\n{line}\ndef refund():\n{line}\n"
+    numbered = repo.session().user("Retry refunds")
+    numbered.call("Edit", {"file_path": f"{repo.top}/a.py", "old_string": "    pass", "new_string": line})
+    hunk = {"oldStart": 4, "oldLines": 1, "newStart": 4, "newLines": 1, "lines": ["-    pass", f"+{line}"]}
+    numbered.result("Edited", toolUseResult={"structuredPatch": [hunk]})
+    replacer = repo.session(2).user("Retry all").change("b.py", "    pass", line, replace_all=True)
+    replacer.run(f'sed -i "s/    pass/{line}/" c.py')
+    patcher = Codex(3, cwd=str(repo.top)).user("Retry both").edit("d.py", hunk=f"-    a\n+{line}\n@@\n-    b\n+{line}")
+    box = stored(numbered, replacer, patcher)
+    assert [authors(box, repo.write(f"{name}.py", text)) for name in "abcd"] == [
+        [0, 0, 0, 1],
+        [0, 2, 0, 2],
+        [0, 2, 0, 2],
+        [0, 3, 0, 3],
+    ]
 
 
 def test_lines_outlive_a_squash_a_rebase_and_a_rename(stored, repo):
@@ -253,7 +272,7 @@ def test_a_hunk_is_found_however_its_lines_are_broken():
     for _ in range(200):
         words = [f"word{chance.randrange(10**6)}" for _ in range(chance.randrange(5, 40))]
         lines = broken(words)
-        [run] = Text(["before", *lines, "after"]).runs(Hunk([f"+{line}" for line in broken(words)]))
+        [run] = Text(["before", *lines, "after"]).runs(Change("a", [Hunk([f"+{line}" for line in broken(words)])]))
         assert (run.added, run.is_whole) == (list(range(1, len(lines) + 1)), True)
 
 

@@ -90,7 +90,7 @@ class Attribution:
                 if is_foreign and not change.path.startswith(self._folders):
                     continue
                 if self._has_path(change) or (self.checkout and self._is_ours(edit, change)):
-                    runs = [run for hunk in change.hunks for run in self.text.runs(hunk, self.sign)]
+                    runs = list(self.text.runs(change, self.sign))
                     placed.append((edit, change, runs))
                     # A clone may have any name, but a long run at the same path gives it away.
                     if self._has_path(change) and any(run.weight >= ENOUGH_ELSEWHERE for run in runs):
@@ -145,7 +145,7 @@ class Attribution:
 def _parts(change: Change, sign: str) -> Iterator[bytes]:
     """Yield the texts that a change may have put inside lines: those at the ends of a hunk with no line numbers."""
     for hunk in change.hunks:
-        if change.is_whole_file or hunk.header.startswith("@@ -"):
+        if change.is_whole_file or hunk.start(sign) is not None:
             continue
         new = hunk.side(sign)
         ends = (new[:1] if hunk.lines[0][0] != " " else []) + (new[-1:] if hunk.lines[-1][0] != " " else [])

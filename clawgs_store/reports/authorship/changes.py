@@ -1,5 +1,6 @@
 """What a call did to each file, as hunks."""
 
+import re
 from typing import NamedTuple
 
 from clawgs_store.utils.diffs import sections
@@ -12,6 +13,15 @@ class Hunk(NamedTuple):
     def side(self, sign: str) -> list[str]:
         """List the lines as they were before the edit, for '-', or after it, for '+'."""
         return [line[1:] for line in self.lines if line[0] in (sign, " ")]
+
+    def start(self, sign: str) -> int | None:
+        """Get the index in the file at which a side begins, if the header has line numbers."""
+        numbers = re.match(r"@@ -(\d{1,9})(?:,(\d+))? \+(\d{1,9})(?:,(\d+))? @@", self.header)
+        if not numbers:
+            return None
+        first, count = numbers.group(1, 2) if sign == "-" else numbers.group(3, 4)
+        # A side with no lines is numbered by the line before it.
+        return max(int(first) - (count != "0"), 0)
 
 
 class Change(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from clawgs_store.reports.authorship.changes import Hunk
+from clawgs_store.reports.authorship.changes import Change, Hunk
 
 # What formatters add, drop and swap. Operators and braces are not among them, so `<` never passes for `<=`.
 _LAYOUT = b" \t\r\f\v,;()'\"`\\"
@@ -47,40 +47,32 @@ class Text:
                     starts.setdefault(start, []).append(index)
         self._starts = {start: places for start, places in starts.items() if len(places) <= _MOST_PLACES}
 
-    def runs(self, hunk: Hunk, sign: str = "+") -> Iterator[Run]:
-        """Place each stretch of a hunk where it matches most. With '-', it is the lines that the hunk removed."""
-        signed = [line for line in hunk.lines if line[0] in (sign, " ")]
-        # An edit that quotes a line in both its old and its new text has not written it.
-        quoted = Counter(line[1:] for line in hunk.lines if line[0] not in (sign, " "))
-        is_added = []
-        for line in signed:
-            is_added.append(line[0] == sign and quoted.get(line[1:], 0) < 1)
-            if line[0] == sign and not is_added[-1]:
-                quoted[line[1:]] -= 1
-        keys = bare([line[1:] for line in signed])
-        joined, offsets = b"".join(keys), [0, *accumulate(map(len, keys))]
-        at = floor = previous = 0
-        while at < len(keys):
-            places = keys[at] and (
-                self._starts.get(joined[offsets[at] : offsets[at] + _ANCHOR]) or self._starts.get(keys[at])
-            )
-            if not places:
-                at += 1
-                continue
-            options = [self._pairs(keys, at, place, floor) for place in places]
-            # Of two equal places, the one that follows the last run more closely is the hunk's.
-            pairs = max(
-                filter(None, options), key=lambda pairs: (len(pairs), -abs(pairs[0][0] - previous)), default=None
-            )
-            if not pairs:
-                at += 1
-                continue
-            (first, start), (previous, end) = pairs[0], pairs[-1]
-            at = floor = end + 1
-            added = list(dict.fromkeys(index for index, own in pairs if is_added[own]))
-            if added:
-                weight = self._weight_before[previous + 1] - self._weight_before[first]
-                yield Run(added, weight, offsets[at] - offsets[start] == len(joined))
+    def runs(self, change: Change, sign: str = "+") -> Iterator[Run]:
+        """Place each stretch of a change where it matches most. With '-', it is the lines that the change removed."""
+        previous = 0
+        taken: set[tuple[int, int]] = set()
+        for hunk in change.hunks:
+            keys, is_added = _signed_keys(hunk, sign)
+            joined, offsets = b"".join(keys), [0, *accumulate(map(len, keys))]
+            previous = hunk.start(sign) or previous
+            at = floor = 0
+            while at < len(keys):
+                anchor = joined[offsets[at] : offsets[at] + _ANCHOR]
+                places = self._starts.get(anchor) or self._starts.get(keys[at], []) if keys[at] else []
+                options = list(filter(None, (self._pairs(keys, at, place, floor) for place in places)))
+                if not options:
+                    at += 1
+                    continue
+                # Of equal places, the hunk's is one that no other hunk took, nearest its line number or the last run.
+                options.sort(key=lambda pairs: (-len(pairs), pairs[0] in taken, abs(pairs[0][0] - previous)))
+                equals = [pairs for pairs in options if len(pairs) == len(options[0])]
+                for pairs in equals if change.is_everywhere else equals[:1]:
+                    (first, start), (previous, end) = pairs[0], pairs[-1]
+                    taken.add(pairs[0])
+                    at = floor = end + 1
+                    if added := list(dict.fromkeys(index for index, own in pairs if is_added[own])):
+                        weight = self._weight_before[previous + 1] - self._weight_before[first]
+                        yield Run(added, weight, offsets[at] - offsets[start] == len(joined))
 
     def holding(self, part: bytes) -> Iterator[int]:
         """Yield the index of each line that holds this bare text."""
@@ -123,3 +115,15 @@ class Text:
                 pairs.append((place - 1, at - 1))
             mine, theirs = mine[shared:], theirs[shared:]
         return pairs[:agreed]
+
+
+def _signed_keys(hunk: Hunk, sign: str) -> tuple[list[bytes], list[bool]]:
+    """List the bare lines of one side of a hunk, and whether the hunk changed each."""
+    # An edit that quotes a line in both its old and its new text has not written it.
+    quoted = Counter(line[1:] for line in hunk.lines if line[0] not in (sign, " "))
+    is_changed = []
+    for line in hunk.lines:
+        if line[0] in (sign, " "):
+            is_changed.append(line[0] == sign and quoted[line[1:]] < 1)
+            quoted[line[1:]] -= line[0] == sign
+    return bare(hunk.side(sign)), is_changed

@@ -1,10 +1,6 @@
 """Applying an edit to a file's lines again."""
 
-import re
-
 from clawgs_store.reports.authorship.changes import Change, Hunk
-
-_NUMBERED = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 
 
 class Draft:
@@ -19,9 +15,8 @@ class Draft:
         for hunk in change.hunks:
             if change.is_everywhere:
                 self._replace_text(hunk, is_everywhere=True)
-            elif numbered := _NUMBERED.match(hunk.header):
-                # A hunk with no new lines is numbered by the line before it.
-                self._apply_at(hunk, max(int(numbered[1]) - (numbered[2] != "0"), 0))
+            elif (start := hunk.start("+")) is not None:
+                self._apply_at(hunk, start)
             else:
                 self._apply_anywhere(hunk)
 
@@ -85,4 +80,4 @@ def _places(lines: list[str], wanted: list[str]) -> list[int]:
 
 
 def _loose(lines: list[str]) -> list[str]:
-    return ["".join(line.split()) for line in lines]
+    return "\n".join(lines).replace(" ", "").replace("\t", "").replace("\r", "").split("\n") if lines else []

@@ -37,7 +37,8 @@ def changes_by(command: str) -> list[Change]:
         changes += _redirected(redirection, _unescaped(text) if program == "printf" or "-e" in arguments else text)
     if _IN_PLACE.search(rest):
         hunks = [Hunk(_signed("+", _unescaped(new))) for _, _, new in _SUBSTITUTION.findall(rest)]
-        changes += [Change(path, hunks) for path in dict.fromkeys(_PATH.findall(_SUBSTITUTION.sub(" ", rest)))]
+        paths = dict.fromkeys(_PATH.findall(_SUBSTITUTION.sub(" ", rest)))
+        changes += [Change(path, hunks, is_everywhere=True) for path in paths]
     changes += _from_script(rest)
     entered = _ENTERS.match(command)
     return [change._replace(path=posixpath.join(entered[2] if entered else "", change.path)) for change in changes]
