@@ -230,10 +230,10 @@ class History:
         with self.db.reading():
             return reports.recover.versions(self.db, os.fspath(file))
 
-    def file(self, path: AnyPath, *, limit: int | None = None, offset: int = 0) -> FileHistory:
-        """Get the blamed lines and the edits of the file at a whole path, if a stored session changed it."""
+    def file(self, path: AnyPath, *, limit: int | None = None, offset: int = 0, lines: bool = True) -> FileHistory:
+        """Get the edits and the blamed `lines` of the file at a whole path, if a stored session changed it."""
         return self._compared_with_files(
-            lambda db: reports.file_history.file_history(db, os.fspath(path), _limit(limit), offset)
+            lambda db: reports.file_history.file_history(db, os.fspath(path), _limit(limit), offset, lines)
         )
 
     def commit(self, sha: str) -> dict[str, Any] | None:

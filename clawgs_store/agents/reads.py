@@ -20,6 +20,8 @@ class ReadTool(NamedTuple):
     numbering: str | None = None
     shows_final_newline: bool = True
     knows_every_cut: bool = True
+    # An editing tool reads the file too. These keys lead to that text, in the record of the edit's result.
+    before_edit: tuple[str, ...] = ()
 
     def reading(self, call: str, output: str) -> Reading | None:
         """Take a file's lines from an output, if their place is known. `call` is the text of the call."""

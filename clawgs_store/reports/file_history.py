@@ -18,32 +18,32 @@ from clawgs_store.utils.event_ids import ID_BITS
 
 class FileHistory(NamedTuple):
     path: str
-    blame: Blame | None  # None if its lines are neither on this disk nor in the store.
+    blame: Blame | None  # None if its lines were not asked for, or are neither on this disk nor in the store.
     is_recovered: bool  # The lines come from the store.
     edit_count: int
     edits: list[dict[str, Any]]  # The latest first, in any clone or worktree.
     notes: list[str]
 
 
-def file_history(db: sqlite3.Connection, path: str, limit: int | None = None, offset: int = 0) -> FileHistory:
+def file_history(db: sqlite3.Connection, path: str, limit: int | None, offset: int, with_lines: bool) -> FileHistory:
     """Describe the file at a path that a stored session changed. Any other path is refused, and is not looked at."""
     path = edits.absolute(path, None)
-    own = [] if "\0" in path else steps.by_path(db, posixpath.basename(path)).get(path, [])
-    if not any(step.change for step in own):
+    named = {} if "\0" in path else steps.by_path(db, posixpath.basename(path))
+    if not any(step.change for step in named.get(path, [])):
         raise UnknownFile(f"no stored session changed {path}.")
+    copies = steps.copies(db, path, named)
     lines, notes = None, []
-    if _was_edited_here(db, path):
+    if with_lines and _was_edited_here(db, path):
         try:
             lines = blame(db, path)
         except ClawgsError as error:
             notes.append(str(error))
-    is_recovered = lines is None
+    is_recovered = with_lines and lines is None
     if is_recovered:
         with suppress(ClawgsError):
-            found = recover.recover(db, path)
+            found = recover.rebuild(db, path, copies)
             lines = blame_text(db, found.path, found.text)
             notes += [f"The file may have held other lines. {doubt}" for doubt in found.doubts[:1]]
-    copies = steps.copies(db, path) or [own]
     changes = sorted((step for each in copies for step in each if step.change), key=lambda step: step[:2], reverse=True)
     context = Context(db)
     shown = [_edit(context, step) for step in changes[offset:][:limit]]

@@ -4,9 +4,9 @@ import posixpath
 import re
 import sqlite3
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
-from clawgs_store.agents.shell_syntax import runs
 from clawgs_store.errors import ClawgsError, UnknownFile
 from clawgs_store.reports.authorship import steps
 from clawgs_store.reports.authorship.replay import Draft
@@ -16,17 +16,6 @@ from clawgs_store.reports.functions import source_record
 from clawgs_store.utils.text import one_line
 from clawgs_store.utils.times import local_time, parse_when
 
-# Any other program may change any file, as formatters, generators and `git checkout` do.
-_CHANGES_NO_FILE = re.compile(
-    r"""(?:
-        cat|cd|cut|date|diff|du|echo|file|grep|head|jq|ls|mkdir|nl|printf|pwd|rg|sleep|sort|stat|tail|tr|tree|true|uniq
-        | wc | which | sed\ -n | find(?!.*\ -(?:delete|exec)) | gh(?!\ pr\ (?:checkout|merge)|\ repo)
-        | git(?:\ -C\ \S+|\ --no-pager)*
-            \ (?:add|blame|branch|commit|diff|fetch|grep|log|ls-files|push|remote|rev-parse|show|status)
-        | (?:go|cargo|npm|pnpm|yarn|make|just|mise)(?:\ run)?\ (?:test|vet|build)\S* | pytest | unittest | mypy
-    )(?:\ |$)""",
-    re.VERBOSE,
-)
 _COMMANDS = """
 SELECT c.id, e.timestamp, c.command FROM sessions AS s CROSS JOIN transcripts AS t ON t.session_id = s.session_id
 CROSS JOIN calls AS c ON c.id BETWEEN t.first_id AND t.last_id CROSS JOIN entries AS e ON e.id = c.id
@@ -51,15 +40,21 @@ class Version(NamedTuple):
 
     step: Step
     lines: list[str] | None  # None until it has been seen whole.
-    base: Step | None = None  # The whole read or write that the edits since were applied to.
+    base: Step | None = None  # The last step that showed it whole.
     doubts: tuple[str, ...] = ()
     is_surprise: bool = False  # The step shows that something unrecorded changed the file before it.
 
 
 def recover(db: sqlite3.Connection, file: str, at: str | None = None) -> Recovered:
     """Rebuild a file as it last was, or as it was at a time or just after an event."""
+    if copies := steps.copies(db, file):
+        return rebuild(db, file, copies, at)
+    raise UnknownFile(f"no stored session read or changed {file}.")
+
+
+def rebuild(db: sqlite3.Connection, file: str, copies: list[list[Step]], at: str | None = None) -> Recovered:
+    """Replay the steps of the first of a file's copies that was ever seen whole."""
     limit = _limit(db, at)
-    copies = _copies(db, file)
     for history in copies:
         before = [step for step in history if step[:2] <= limit]
         version = last_version(db, before)
@@ -83,17 +78,13 @@ def versions(db: sqlite3.Connection, file: str) -> list[dict[str, Any]]:
     """List each read and change of a file in order, with the number of `lines` that can be recovered after it."""
     rows = []
     for history in steps.copies(db, file):
-        for version in replay(db, history):
-            step, lines = version.step, version.lines
+        version = Version(history[0], None)
+        for step in history:
+            version = _next(db, version, step)
+            lines = version.lines
             row = {name: getattr(step, name) for name in ("timestamp", "session_id", "event_id", "action", "path")}
             rows.append(row | {"lines": None if lines is None else len(lines) - (lines[-1:] == [""])})
     return sorted(rows, key=lambda row: (row["timestamp"], row["event_id"]))
-
-
-def _copies(db: sqlite3.Connection, file: str) -> list[list[Step]]:
-    if copies := steps.copies(db, file):
-        return copies
-    raise UnknownFile(f"no stored session read or changed {file}.")
 
 
 def _limit(db: sqlite3.Connection, at: str | None) -> tuple[str, float]:
@@ -106,24 +97,11 @@ def _limit(db: sqlite3.Connection, at: str | None) -> tuple[str, float]:
 
 def last_version(db: sqlite3.Connection, history: list[Step]) -> Version | None:
     """Replay only the steps from the last one that gives the whole file for certain."""
-    start = next((place for place in reversed(range(len(history))) if _is_fresh_start(db, history[place])), 0)
-    last = None
-    for last in replay(db, history[start:]):  # noqa: B007
-        pass
-    return last
-
-
-def _is_fresh_start(db: sqlite3.Connection, step: Step) -> bool:
-    version = _next(db, Version(step, None), step) if step.action in ("read", "write") else None
-    return version is not None and version.lines is not None and not version.doubts
-
-
-def replay(db: sqlite3.Connection, history: list[Step]) -> Iterator[Version]:
-    """Yield the file after each step."""
-    version = None
-    for step in history:
-        version = _next(db, version or Version(step, None), step)
-        yield version
+    for start in reversed(range(len(history))):
+        first = _next(db, Version(history[start], None), history[start])
+        if start == 0 or (first.lines is not None and not first.doubts):
+            return reduce(partial(_next, db), history[start + 1 :], first)
+    return None
 
 
 def _next(db: sqlite3.Connection, last: Version, step: Step) -> Version:
@@ -141,16 +119,19 @@ def _next(db: sqlite3.Connection, last: Version, step: Step) -> Version:
         lines = [line for hunk in change.hunks for line in hunk.side("+")]
         lines += [] if change.lacks_final_newline else [""]
         return Version(step, lines, step, tuple(_doubts_of_call(db, step, step.event_id)))
+    if found := steps.reading_of(db, step):
+        kept = Version(step, found.lines, step, is_surprise=kept.lines not in (None, found.lines))
     if kept.lines is None:
         return kept
-    doubts = [*kept.doubts, *_doubts_of_call(db, step, step.event_id)]
+    # Looking into a call is slow, and one doubt is enough.
+    doubts = list(kept.doubts or _doubts_of_call(db, step, step.event_id))
     if step.by_shell:
         return kept._replace(doubts=(*doubts, f"What {_named(step)} changed is left out."))
     draft = Draft(kept.lines)
     draft.apply(change)
     if draft.problem:
         doubts.append(f"{_sentence(step)} {draft.problem}.")
-    return Version(step, draft.lines, kept.base, tuple(doubts), bool(draft.problem))
+    return Version(step, draft.lines, kept.base, tuple(doubts), kept.is_surprise or bool(draft.problem))
 
 
 def _after_read(db: sqlite3.Connection, kept: Version) -> Version:
@@ -191,8 +172,7 @@ def unseen_changes(db: sqlite3.Connection, version: Version, until: str) -> list
     redirected = re.compile(rf">\s*\S*{re.escape(posixpath.basename(step.path))}")
     values = {"since": base.timestamp, "until": until, "session": step.session_id, "path": step.path}
     for event_id, timestamp, command in db.execute(_COMMANDS, values):
-        is_harmless = not redirected.search(command) and all(_CHANGES_NO_FILE.match(run.line) for run in runs(command))
-        if not is_harmless and event_id != step.event_id:
+        if event_id != step.event_id and (redirected.search(command) or steps.may_change_files(command)):
             return [f"`{one_line(command, 60)}` at {local_time(timestamp)} [{event_id}] may have changed it."]
     return []
 

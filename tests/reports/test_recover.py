@@ -112,6 +112,18 @@ def test_edits_or_parts_alone_give_no_file(stored):
         recovered(box)
 
 
+def test_the_file_that_an_edit_found_replaces_what_was_known_before(stored):
+    def floor(session):
+        session.call("Edit", {"file_path": PATH, "old_string": "round(subtotal", "new_string": "floor(subtotal"})
+        return session.result("Edited", toolUseResult={"originalFile": CART + TAX})
+
+    assert recovered(stored(floor(Session().user("Go")))) == (FLOORED + TAX, "")
+    box = stored(floor(Session(2, start="2026-03-03T09:00:00").write("cart.py", CART).wait(3600).run("make fix")))
+    assert recovered(box) == (FLOORED + TAX, "")
+    text, doubts = recovered(box, at="2026-03-03T09:30")
+    assert (text, doubts.startswith("Something unrecorded changed the file")) == (CART, True)
+
+
 def test_a_file_comes_back_after_a_here_document_a_move_and_a_deletion(stored):
     session = Codex().user("Go").run(f"cat > old.py <<'EOF'\n{CART}EOF")
     for patch in (

@@ -25,7 +25,11 @@ class Claude(Agent):
     live_class = "clawgs_store.agents.claude.live:ClaudeLive"
     hooks_class = "clawgs_store.agents.claude.hooks:ClaudeHooks"
     reader_class = "clawgs_store.agents.claude.reader:ClaudeReader"
-    read_tool = ReadTool(cut=r"^ *2000[→\t]|^.{2000}|^\D.*PARTIAL view", numbering=r" *(\d+)[→\t]")
+    read_tool = ReadTool(
+        cut=r"^ *2000[→\t]|^.{2000}|^\D.*PARTIAL view",
+        numbering=r" *(\d+)[→\t]",
+        before_edit=("toolUseResult", "originalFile"),
+    )
     mcp = McpSettings(("$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"), options={"type": "stdio"})
     skills = ("$CLAUDE_CONFIG_DIR/skills", "$HOME/.claude/skills")
     started_with = ("claude", "--allowedTools=Read(/{folder}/brief.md)", "--")

@@ -10,14 +10,28 @@ from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.reads import Reading
+from clawgs_store.agents.shell_syntax import runs
 from clawgs_store.errors import ClawgsError
 from clawgs_store.reports.authorship import edits
 from clawgs_store.reports.authorship.changes import Change
 from clawgs_store.reports.authorship.edits import Checkout, absolute
+from clawgs_store.reports.functions import source_record
 from clawgs_store.system.git import GitError, Repository
+from clawgs_store.utils import jsonl
 
 # A command that prints one file, or its first lines, and nothing else.
 _PRINTS_FILE = re.compile(r"""(?:cat|sed -n ['"]?1,(\d{1,9})p['"]?) (['"]?)([^\s;&|<>$*'"]+)\2""")
+# Any other program may change any file, as formatters, generators and `git checkout` do.
+_CHANGES_NO_FILE = re.compile(
+    r"""(?:
+        cat|cd|chmod|cut|date|diff|du|echo|file|grep|head|jq|ls|mkdir|nl|printf|pwd|rg|sleep|sort|stat|tail|tr|tree|true
+        | uniq | wc | which | sed\ -n | find(?!.*\ -(?:delete|exec)) | gh(?!\ pr\ (?:checkout|merge)|\ repo)
+        | git(?:\ -C\ \S+|\ --no-pager)*
+            \ (?:add|blame|branch|commit|diff|fetch|grep|log|ls-\w+|merge-base|push|remote|rev-\w+|show|status|tag)
+        | (?:go|cargo|npm|pnpm|yarn|make|just|mise)(?:\ run)?\ (?:test|vet|build)\S* | pytest | unittest | mypy
+    )(?:\ |$)""",
+    re.VERBOSE,
+)
 _READS = f"""
 SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, '') AS timestamp, c.file_path, c.command, c.result_id,
     s.agent, s.cwd, s.project, s.repository
@@ -48,6 +62,10 @@ class Step(NamedTuple):
         return "move" if self.change.moved_from else "write" if self.change.is_whole_file else "edit"
 
 
+def may_change_files(command: str) -> bool:
+    return not all(_CHANGES_NO_FILE.match(run.line) for run in runs(command))
+
+
 def by_path(db: sqlite3.Connection, name: str) -> dict[str, list[Step]]:
     """Get the steps of each file with this name, in any folder."""
     found: dict[str, list[Step]] = {}
@@ -57,16 +75,17 @@ def by_path(db: sqlite3.Connection, name: str) -> dict[str, list[Step]]:
     return found
 
 
-def copies(db: sqlite3.Connection, typed: str) -> list[list[Step]]:
+def copies(db: sqlite3.Connection, typed: str, named: dict[str, list[Step]] | None = None) -> list[list[Step]]:
     """List the steps of the file that a person means, and then of its copies in other clones and worktrees.
 
     The file and its folder may be gone. Outside a repository, a relative path may be the end of a stored one.
+    `named` is the result of `by_path`, if the caller has it.
     """
     typed = typed.encode(errors="replace").decode()
     if "\0" in typed:
         return []
     given = os.path.abspath(os.path.expanduser(typed))
-    found = by_path(db, posixpath.basename(absolute(typed, None)))
+    found = dict(named or by_path(db, posixpath.basename(absolute(typed, None))))
     spellings = dict.fromkeys((absolute(typed, None), given, os.path.realpath(given)))
     own = [found.pop(path) for path in spellings if path in found]
     others = sorted(found.values(), key=lambda steps: steps[-1][:2], reverse=True)
@@ -110,14 +129,21 @@ def _reads(db: sqlite3.Connection, name: str) -> Iterator[Step]:
 
 
 def reading_of(db: sqlite3.Connection, step: Step) -> Reading | None:
-    """Get the lines that a read showed, if their place in the file is known."""
-    agent, command, call, output = db.execute(
-        """SELECT (SELECT agent FROM sessions WHERE session_id = ?), command, call.text, result.text
-        FROM calls JOIN texts AS call USING (id) JOIN texts AS result ON result.id = result_id WHERE calls.id = ?""",
+    """Get the lines that a read showed, or that an edit found, if their place in the file is known."""
+    call = db.execute(
+        """SELECT (SELECT agent FROM sessions WHERE session_id = ?) AS agent, command, result_id, texts.text,
+            (SELECT text FROM texts WHERE id = result_id) AS output
+        FROM calls JOIN texts USING (id) WHERE id = ?""",
         (step.session_id, step.event_id),
     ).fetchone()
-    if printed := _PRINTS_FILE.fullmatch(command or ""):
-        lines = output.removesuffix("\n").split("\n")
+    if printed := _PRINTS_FILE.fullmatch(call["command"] or ""):
+        lines = call["output"].removesuffix("\n").split("\n")
         return None if printed[1] and len(lines) >= int(printed[1]) else Reading(1, [*lines, ""], True, True)
-    tool = AGENTS[agent].read_tool if agent in AGENTS else None
-    return tool.reading(call, output) if tool else None
+    tool = AGENTS[call["agent"]].read_tool if call["agent"] in AGENTS else None
+    if tool and not step.change:
+        return tool.reading(call["text"], call["output"])
+    if tool and tool.before_edit:
+        text = jsonl.member(jsonl.embedded(source_record(db, call["result_id"])), *tool.before_edit)
+        # An empty text may stand for one that was left out.
+        return Reading(1, text.split("\n"), True) if text and isinstance(text, str) else None
+    return None

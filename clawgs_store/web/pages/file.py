@@ -11,7 +11,8 @@ def file(visit: Visit) -> str:
     view = visit.choice("view", ("lines", "edits"), "lines")
     skipped = visit.page - 1
     limit = EDITS_PER_PAGE if view == "edits" else 1
-    found = visit.history.file(visit.args.get("path", ""), limit=limit, offset=skipped * EDITS_PER_PAGE)
+    path = visit.args.get("path", "")
+    found = visit.history.file(path, limit=limit, offset=skipped * EDITS_PER_PAGE, lines=view == "lines")
     first, last = skipped * LINES_PER_PAGE + 1, visit.page * LINES_PER_PAGE
     runs = [
         run | {"start_line": max(run["start_line"], first), "end_line": min(run["end_line"], last)}
