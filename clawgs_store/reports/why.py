@@ -1,20 +1,23 @@
 """The sessions behind a commit or a pull request."""
 
+import json
 import os
 import re
 import sqlite3
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.reports.authorship import commits, edits, story
+from clawgs_store.reports.authorship import commits, edits, steps, story
 from clawgs_store.reports.authorship.attribution import ENOUGH_HERE, Attribution, Strength
-from clawgs_store.reports.authorship.commits import Call
+from clawgs_store.reports.authorship.commits import SAME_COMMIT, Call
 from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.authorship.edits import Checkout
 from clawgs_store.reports.authorship.matching import bare
+from clawgs_store.reports.listing import family
 from clawgs_store.reports.session_ids import short_id
 from clawgs_store.system.git import Commit, FileDiff, GitError, Repository
 from clawgs_store.utils.times import local_time, shifted
@@ -25,8 +28,10 @@ _ADDRESS = re.compile(r"(\S+\.\S+/(?:pulls?|pull-requests|merge_requests)/(\d{1,
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 # Making the commit counts as much as this share of its lines, since a session may commit what another wrote.
 COMMITTER_SHARE = 0.25
-# A line or two can match by chance. It is no chance with this share of a file's changes, or this many in long runs.
-CONVINCING_SHARE, CONVINCING_LINES = 0.25, 5
+# An edit may be left uncommitted for this long. An older one has probably gone into another commit, and been copied.
+UNCOMMITTED_FOR = timedelta(hours=24)
+# Older edits, later ones and those to other files count only where together they explain this share of a change.
+CONVINCING_SHARE = 0.25
 # Text from elsewhere is looked for in this many files of a change, the largest first, and by this many lines of each.
 MOST_FILES_TRACED, LINES_TRACED = 12, 4
 
@@ -38,7 +43,7 @@ class Why(NamedTuple):
     notes: list[str]
 
 
-@dataclass(eq=False)
+@dataclass
 class _Part:
     """What one session, with its subagents, did toward the change."""
 
@@ -46,12 +51,7 @@ class _Part:
     calls: dict[Call, str] = field(default_factory=dict)  # Other evidence, such as the call that made the commit.
     edits: list[Call] = field(default_factory=list)  # Those that led to a commit whose lines can no longer be read.
     new_lines: int = 0  # Of `lines`, those that the change did not merely move or reformat.
-    strong_lines: int = 0  # Of those, the ones in long runs or whole hunks.
-    best_file_share: float = 0
-
-    @property
-    def is_convincing(self) -> bool:
-        return bool(self.calls) or self.strong_lines >= CONVINCING_LINES or self.best_file_share >= CONVINCING_SHARE
+    is_recent: bool = False  # One of those is a strong match with an edit from shortly before the change.
 
 
 def why(db: sqlite3.Connection, target: str, folder: str) -> Why:
@@ -76,6 +76,7 @@ class _Inquiry:
         self.db, self.context = db, Context(db)
         self.parts: dict[str, _Part] = {}
         self.lines = 0
+        self.telling = self.explained = 0  # The lines that can tell who made the change, and those of them that do.
         self.notes: list[str] = []
         self.counted: set[str] = set()
         self.checkout: Checkout | None = None
@@ -151,7 +152,9 @@ class _Inquiry:
         if tip.sha in self.counted:
             return
         self.counted.add(tip.sha)
-        for commit in checkout.repository.between(base, tip.sha) if base else [tip]:
+        members = checkout.repository.between(base, tip.sha) if base else [tip]
+        since = shifted(min(commit.authored_at for commit in (tip, *members)), -UNCOMMITTED_FOR)
+        for commit in members:
             made = list(commits.that_made(self.db, checkout, commit))
             made = made or [(call, "commit time") for call in commits.running_when_made(self.db, checkout, commit)]
             for call, evidence in made:
@@ -160,21 +163,43 @@ class _Inquiry:
         added, removed = ({key for diff in diffs for key in bare(diff.changed(sign))} for sign in "+-")
         moved = added & removed
         for place, diff in enumerate(diffs):
-            self._add_lines(checkout, tip, diff, "+", moved, elsewhere=place < MOST_FILES_TRACED)
+            self._add_lines(checkout, tip, since, diff, "+", moved, elsewhere=place < MOST_FILES_TRACED)
             # Whoever wrote a line had no part in moving it, but whoever removed it had.
-            self._add_lines(checkout, tip, diff, "-", set(), elsewhere=False)
+            self._add_lines(checkout, tip, since, diff, "-", set(), elsewhere=False)
         if not self._listed():
-            files = [_telling_lines(diff) for diff in diffs[:MOST_FILES_TRACED]]
-            for call in commits.that_saw(self.db, checkout, tip, [lines for lines in files if lines]):
-                self._add_call(call, "saw the lines before they were committed")
+            self._infer(checkout, tip, diffs[:MOST_FILES_TRACED])
         if not self._listed():
             self._note_nearby_work(checkout, tip, [diff.path for diff in diffs[:MOST_FILES_TRACED]])
 
+    def _infer(self, checkout: Checkout, commit: Commit, diffs: list[FileDiff]) -> None:
+        """Add the sessions that held a commit's text beforehand, which is all the trace that a generator leaves."""
+        said, at = ("assistant_message", "tool_use"), commit.authored_at
+        subject = [commit.subject] if commits.has_own_subject(self.db, commit) else []
+        for evidence, texts, types, within in (
+            ("inferred: it worded the subject", [subject], said, UNCOMMITTED_FOR),
+            ("inferred: it saw the lines", list(map(_telling_lines, diffs)), (*said, "tool_result"), SAME_COMMIT),
+        ):
+            found = commits.that_held(self.db, checkout, texts, types, (shifted(at, -within), at))
+            for call in sorted(found, reverse=True):
+                if self._could_write(call.session_id, at):
+                    self._add_call(call, evidence)
+
+    def _could_write(self, session_id: str, until: str) -> bool:
+        """Tell whether a session had changed any file. If not, it only reviewed someone else's work."""
+        rows = self.db.execute(
+            """SELECT c.command FROM json_each(?) CROSS JOIN transcripts AS t ON t.session_id = value
+            CROSS JOIN calls AS c ON c.id BETWEEN t.first_id AND t.last_id CROSS JOIN entries AS e ON e.id = c.id
+            WHERE c.kind IN ('edit', 'shell') AND c.outcome != 'rejected' AND e.timestamp <= ?""",
+            (json.dumps(family(self.db, self.context.head(session_id)["session_id"])), until),
+        )
+        return any(not command or steps.may_change_files(command) for (command,) in rows.fetchall())
+
     def _note_nearby_work(self, checkout: Checkout, commit: Commit, paths: list[str]) -> None:
         """Point to the last edit of the same files. That is a lead and no evidence, so its session gets no row."""
-        since, endings = shifted(commit.authored_at, -commits.UNCOMMITTED_FOR), tuple(f"/{path}" for path in paths)
-        for edit in sorted(edits.naming(self.db, paths), key=lambda edit: edit.timestamp, reverse=True):
-            is_near = since <= edit.timestamp <= commit.authored_at and checkout.holds(edit.project, edit.repository)
+        since, endings = shifted(commit.authored_at, -UNCOMMITTED_FOR), tuple(f"/{path}" for path in paths)
+        found = edits.naming(self.db, paths, commit.authored_at)
+        for edit in sorted(found, key=lambda edit: edit.timestamp, reverse=True):
+            is_near = since <= edit.timestamp and checkout.holds(edit.project, edit.repository)
             if is_near and any(change.path.endswith(endings) for change in edit.changes()):
                 session = short_id(self.db, edit.session_id)
                 when = f"{local_time(edit.timestamp)} [{edit.event_id}]"
@@ -182,26 +207,34 @@ class _Inquiry:
                 return
 
     def _add_lines(
-        self, checkout: Checkout, commit: Commit, diff: FileDiff, sign: str, moved: set[bytes], elsewhere: bool
+        self,
+        checkout: Checkout,
+        commit: Commit,
+        since: str,
+        diff: FileDiff,
+        sign: str,
+        moved: set[bytes],
+        elsewhere: bool,
     ) -> None:
         side = [line for line in diff.lines if line[0] in (sign, " ")]
         changed = {index: commit for index, line in enumerate(side) if line[0] == sign and line[1:].strip()}
         if not changed:
             return
+        # Two people who each rewrite a line remove the same text, so a removal tells only where nothing was added.
+        is_telling = sign == "+" or not "".join(diff.changed("+")).strip()
         self.lines += len(changed)
+        self.telling += len(changed) * is_telling
+        until = shifted(commit.authored_at, SAME_COMMIT)
         attribution = Attribution(checkout, {diff.path, diff.old_path}, [line[1:] for line in side], changed, sign)
-        new_lines: Counter[_Part] = Counter()
         for index, claim in attribution.search(self.db, elsewhere).items():
             call = Call(claim.timestamp, claim.event_id, claim.session_id)
             part = self._part(call)
             part.lines[call] += 1
             if attribution.text.keys[index] not in moved:
-                new_lines[part] += 1
-                part.strong_lines += claim.strength == Strength.LONG_OR_WHOLE
-        in_file = sum(line[0] != " " and bool(line[1:].strip()) for line in diff.lines)
-        for part, count in new_lines.items():
-            part.new_lines += count
-            part.best_file_share = max(part.best_file_share, count / in_file)
+                part.new_lines += 1
+                self.explained += is_telling
+                if is_telling and claim.strength == Strength.LONG_OR_WHOLE:
+                    part.is_recent |= since <= claim.timestamp <= until
 
     def _add_call(self, call: Call, evidence: str) -> None:
         self._part(call).calls.setdefault(call, evidence)
@@ -210,10 +243,10 @@ class _Inquiry:
         return self.parts.setdefault(self.context.head(call.session_id)["session_id"], _Part())
 
     def _listed(self) -> list[_Part]:
-        """List the sessions whose evidence convinces, and beside those any with a strong match at all."""
-        if not any(part.is_convincing for part in self.parts.values()):
-            return []
-        return [part for part in self.parts.values() if part.is_convincing or part.strong_lines]
+        """List the sessions that had a part in the change, or none if all the matches may be chance."""
+        parts = [part for part in self.parts.values() if part.calls or part.new_lines]
+        is_explained = self.explained >= max(CONVINCING_SHARE * self.telling, 1)
+        return parts if is_explained or any(part.calls or part.is_recent for part in parts) else []
 
     def rows(self) -> list[dict[str, Any]]:
         def likelihood(part: _Part) -> float:

@@ -105,9 +105,44 @@ def test_a_persons_own_move_or_change_has_no_session(stored, repo):
 def test_generated_lines_lead_to_the_session_that_saw_them_uncommitted(stored, repo):
     line = "example.com/money/decimal v1.4.0"
     repo.commit("Bump", **{"go.mod": f"{line}\n"})
-    bumper = repo.session().user("Bump decimal").run("go get -u ./... && cat go.mod", line)
-    reader = repo.session(2, hour=13).user("Review").run("git show", f"+{line}")
-    assert why(stored(bumper, reader), repo, "HEAD", "evidence") == [(1, "saw the lines before they were committed")]
+    bumper = repo.session(hour=11).user("Bump decimal").wait(3300).run("go get -u ./... && cat go.mod", line)
+    reviewer = repo.session(2, hour=11).user("Review my change").wait(3400).run("git diff && pytest", f"+{line}")
+    earlier = repo.session(3).user("Try it").run("go get -u ./... && cat go.mod", line)
+    later = repo.session(4, hour=13).user("Go on").run("make && git show", f"+{line}")
+    assert why(stored(bumper, reviewer, earlier, later), repo, "HEAD", "evidence") == [
+        (1, "inferred: it saw the lines")
+    ]
+
+
+def test_a_subject_that_a_session_worded_leads_to_it_unless_it_named_another_commit(stored, repo):
+    subject, reused = "Regenerate the price tables", "Address the review comments"
+    session = repo.session().user("Update prices").run("make tables").say(f"Commit it as `{subject}`.")
+    session.commit(repo, reused, **{"a.txt": "1\n"})
+    repo.commit(reused, **{"a.txt": "2\n"})
+    repo.commit(subject, **{"prices.csv": "1,2\n"})
+    box = stored(session)
+    assert why(box, repo, "HEAD", "lines", "evidence") == [(1, 0, "inferred: it worded the subject")]
+    assert why(box, repo, "HEAD~") == []
+
+
+def test_an_old_edit_counts_where_it_explains_much_and_not_where_a_person_copied_it(stored, repo):
+    own = "".join(f"LIMIT_{number} = {number}\n" for number in range(30))
+    base = repo.commit("Add", at="2026-03-02T10:00:00", **{"cart.py": CART + own})
+    repo.commit("Drop", at="2026-03-03T10:00:00", **{"cart.py": ""})
+    repo.commit("Bring back and extend", at="2026-03-09T10:00:00", **{"cart.py": CART + own})
+    repo.commit("Copy", at="2026-03-02T11:00:00", **{"copy.py": CART + own})
+    repo.commit("Squash", at="2026-03-09T11:00:00", **{"tax.py": TAX})
+    box = stored(repo.session().user("Write").write("cart.py", CART).write("tax.py", TAX))
+    found = [why(box, repo, target, "lines") for target in (base, "HEAD~2", "HEAD~", "HEAD", f"{base}~..HEAD~2")]
+    assert found == [[(1, 3)], [], [], [(1, 3)], [(1, 3)]]
+
+
+def test_a_person_who_rewrote_the_same_line_differently_is_not_the_session(stored, repo):
+    repo.commit("Add", at="2026-03-01T09:00:00", **{"cart.py": CART})
+    last = CART.splitlines()[-1]
+    repo.commit("By hand", **{"cart.py": CART.replace(last, "    return subtotal")})
+    session = repo.session().user("Floor it").change("cart.py", last, "    return math.floor(subtotal - discount)")
+    assert why(stored(session), repo, "HEAD") == []
 
 
 @pytest.mark.parametrize("merge", ["open", "merged", "squashed"])

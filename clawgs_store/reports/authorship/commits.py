@@ -1,4 +1,4 @@
-"""The stored calls that made a commit or opened a pull request, and the sessions that only saw its lines."""
+"""The stored calls that made a commit or opened a pull request, and the events that only held its text."""
 
 import json
 import re
@@ -18,8 +18,6 @@ from clawgs_store.utils.times import shifted
 SAME_COMMIT = timedelta(minutes=15)
 # During a longer call, as one that waits for approval, a commit may well have been made somewhere else.
 LONGEST_COMMIT_CALL = timedelta(seconds=20)
-# Lines that a session saw for longer than this before they were committed are no sign that it made them.
-UNCOMMITTED_FOR = timedelta(hours=12)
 # A branch's name may be used again after this long.
 BRANCH_LIFE = timedelta(days=30)
 TRUNKS = ("main", "master", "develop", "trunk", "HEAD", "")
@@ -75,32 +73,34 @@ def running_when_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit
     return [Call.of(row) for row in rows]
 
 
-def that_saw(db: sqlite3.Connection, checkout: Checkout, commit: Commit, files: list[list[str]]) -> list[Call]:
-    """Find where sessions were shown half of some file's new lines before they were committed, the latest first.
-
-    That is all the trace that a package manager or a generator leaves. `files` has a few telling lines of each.
-    """
-    span = shifted(commit.authored_at, -UNCOMMITTED_FOR), commit.authored_at
-    phrases = any_of(phrase_of(line) for lines in files for line in lines)
-    wanted = [set(bare(lines)) for lines in files]
-    found = []
+def that_held(
+    db: sqlite3.Connection, checkout: Checkout, texts: list[list[str]], types: tuple[str, ...], span: tuple[str, str]
+) -> Iterator[Call]:
+    """Yield, for each session, the event of these types by which it had held half the lines of one of the texts."""
+    phrases = any_of(phrase_of(line) for lines in texts for line in lines)
+    wanted = [set(bare(lines)) for lines in texts if lines]
     for session in at_work(db, checkout, *span):
         rows = db.execute(
             """SELECT e.id AS event_id, e.timestamp, t.session_id, x.text FROM transcripts AS t
             CROSS JOIN events_fts ON events_fts MATCH ? AND events_fts.rowid BETWEEN t.first_id AND t.last_id
             CROSS JOIN entries AS e ON e.id = events_fts.rowid CROSS JOIN texts AS x ON x.id = e.id
-            WHERE t.session_id = ? AND e.event_type = 'tool_result' AND e.timestamp BETWEEN ? AND ?""",
-            (phrases, session, *span),
+            WHERE t.session_id = ? AND e.event_type IN (SELECT value FROM json_each(?))
+                AND e.timestamp BETWEEN ? AND ?""",
+            (phrases, session, json.dumps(types), *span),
         )
-        seen: dict[int, set[bytes]] = defaultdict(set)
+        seen: set[bytes] = set()
         for row in rows.fetchall():
             [text] = bare([row["text"].replace("\n", " ")])
-            for index, lines in enumerate(wanted):
-                seen[index] |= {line for line in lines if line in text}
-            if any(2 * len(seen[index]) >= len(lines) for index, lines in enumerate(wanted)):
-                found.append(Call.of(row))
+            seen |= {line for lines in wanted for line in lines if line in text}
+            if any(2 * len(lines & seen) >= len(lines) for lines in wanted):
+                yield Call.of(row)
                 break
-    return sorted(found, reverse=True)
+
+
+def has_own_subject(db: sqlite3.Connection, commit: Commit) -> bool:
+    """Tell whether a subject is long enough to know a commit by, and no stored commit has it."""
+    query = "SELECT 1 FROM call_commits WHERE subject = ?"
+    return len(commit.subject.split()) > 3 and not db.execute(query, (commit.subject,)).fetchone()
 
 
 def at_work(db: sqlite3.Connection, checkout: Checkout, since: str, until: str) -> list[str]:
