@@ -28,7 +28,9 @@ class NamedDate(NamedTuple):
 
 def date_in(typed: str) -> NamedDate | None:
     """Find the first date with a month's name. `May` and `March` are words too, so a month alone needs an `in`."""
-    for match in re.finditer(_DATE, typed.lower()):
+    typed = typed.lower()
+    # Compiling the pattern takes a millisecond.
+    for match in re.finditer(_DATE, typed) if any(month in typed for month in MONTHS.split()) else ():
         preposition, day_before, month, day_after, year = match.groups()
         day = day_before or day_after
         if preposition or day or year:

@@ -11,7 +11,8 @@ from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any, Literal, NamedTuple
 
-from clawgs_store.reports import conversation, listing
+from clawgs_store import reports
+from clawgs_store.reports import listing
 from clawgs_store.reports.listing import Filters, Session
 from clawgs_store.search import hits
 from clawgs_store.search.finder import Finder
@@ -25,8 +26,11 @@ from clawgs_store.utils.event_ids import ID_BITS
 
 Order = Literal["rank", "date"]
 
+ROWS_AT_ONCE = 200
 SPELLINGS_NAMED = 6
 LEADING_SESSIONS = 20
+# The prompt and the outcome beside a hit are shown from within this many characters of their start.
+OPENING = 1000
 # What is said above the sessions of each tier.
 HEADINGS = (
     None,
@@ -114,7 +118,7 @@ def search_hits(
     """
     finder = Finder(db, words, mode, filters or Filters(), asking)
     places = islice(_places(finder, order), limit)
-    batches = (_read(finder, batch) for batch in iter(lambda: list(islice(places, conversation.BATCH)), []))
+    batches = (_read(finder, batch) for batch in iter(lambda: list(islice(places, ROWS_AT_ONCE)), []))
     first = next(batches, [])
     rows = (row for _, row in chain(first, chain.from_iterable(batches)))
     return Rows(rows, _notes(finder, [hit for hit, _ in first]))
@@ -140,7 +144,7 @@ def find(db: sqlite3.Connection, session_id: str, words: str, *, mode: Mode = "w
     groups = Finder(db, words, mode, Filters(session_id=session_id), None).groups
     lists = (ids for group in groups for match, ids in group.matches.items() if mode == "words" or match != "scattered")
     ids = sorted(set().union(*lists))
-    return [id for first, last in conversation.spans_of(db, session_id) for id in ids if first <= id <= last]
+    return [id for first, last in reports.conversation.spans_of(db, session_id) for id in ids if first <= id <= last]
 
 
 def interpret(db: sqlite3.Connection, words: str, mode: Mode = "words") -> Query:
@@ -163,7 +167,7 @@ def _in_order(finder: Finder, order: Order) -> list[Group]:
 
 
 def _found(
-    finder: Finder, group: Group, session: Session, snippets: int | None, read: Callable[[list[int]], list[Hit]]
+    finder: Finder, group: Group, session: Session, snippets: int | None, read: Callable[..., list[Hit]]
 ) -> Found:
     distinct: dict[str, Hit] = {}  # Agents repeat themselves.
     for id in islice(finder.ranker.hits(group), snippets and snippets * 8):
@@ -174,7 +178,7 @@ def _found(
     best = list(distinct.values())
     turn = hits.turn_of(finder.db, best[0].id) if best else hits.Turn(None, None)
     by_id = {hit.id: hit for hit in best}
-    by_id |= {hit.id: hit for hit in read([id for id in turn if id and id not in by_id])}
+    by_id |= {hit.id: hit for hit in read([id for id in turn if id and id not in by_id], end=OPENING)}
     heading = "With other numbers or paths" if group.match == "similar" else HEADINGS[group.tier]
     heading = "The session that is asking" if group.is_asking else heading
     return Found(session, len(group.ids), best, group.match, heading, *(by_id.get(id or 0) for id in turn))
@@ -245,13 +249,11 @@ def _notes(finder: Finder, shown: Iterable[Hit]) -> list[str]:
     marks = {text.lower(): text for hit in shown for text, is_match in hit.pieces if is_match}
     typed = set(query.phrase.tokens) if query.terms else set()
     others = {mark: text for mark, text in marks.items() if not typed.issuperset(Term(mark).tokens)}
-    for term in finder.loosened.corrected:
+    for term in query.corrected:
         if meant := [others.pop(each.text) for each in query.keywords[term] if each.text in others]:
             notes.append(f"Nothing has {term.text!r}, so this looked for {' and '.join(map(repr, meant))}.")
-    if finder.loosened.absent and len(query.terms) > 1:
-        notes.append(
-            f"Nothing has {' or '.join(repr(term.text) for term in finder.loosened.absent[:SPELLINGS_NAMED])}."
-        )
+    if query.absent and len(query.terms) > 1:
+        notes.append(f"Nothing has {' or '.join(repr(term.text) for term in query.absent[:SPELLINGS_NAMED])}.")
     if others:
         notes.append(f"Also matched: {', '.join(islice(others.values(), SPELLINGS_NAMED))}.")
     return notes

@@ -27,7 +27,7 @@ teach taught, tell told, think thought, throw threw thrown, understand understoo
 _IRREGULAR = {form: forms for forms in map(str.split, _IRREGULAR_VERBS.split(",")) for form in forms}
 
 
-def stems(words: Collection[str]) -> dict[str, str]:
+def _stems(words: Collection[str]) -> dict[str, str]:
     """Give each word's stem as `messages_fts` has it, by asking the same tokenizer."""
     listed = list(words)
     with closing(sqlite3.connect(":memory:")) as db:
@@ -37,15 +37,15 @@ def stems(words: Collection[str]) -> dict[str, str]:
         return {listed[number]: stem for number, stem in db.execute("SELECT doc, term FROM stems")}
 
 
-def forms(words: Collection[str]) -> dict[str, list[str]]:
-    """Guess the other forms of each lower-case word. Some of the guesses are not words."""
+def forms(words: Collection[str]) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Guess the other forms of each lower-case word, and give the stems of all. Some guesses are not words."""
     guesses = {word: _inflected(word) for word in words}
-    stem_of = stems(set(words).union(*guesses.values()))
+    stems = _stems(set(words).union(*guesses.values())) if words else {}
     found = {}
     for word in words:
-        regular = {word, *(guess for guess in guesses[word] if stem_of[guess] == stem_of[word])}
+        regular = {word, *(guess for guess in guesses[word] if stems[guess] == stems[word])}
         found[word] = sorted(regular.union(*(_IRREGULAR.get(form, ()) for form in regular)) - {word} - STOP_WORDS)
-    return found
+    return found, stems
 
 
 def _inflected(word: str) -> set[str]:

@@ -14,17 +14,17 @@ from clawgs_store.ingest import names
 from clawgs_store.reports.listing import Filters
 from clawgs_store.search import hits, vectors
 from clawgs_store.search.lookup import Ids, Index, any_of, merged
-from clawgs_store.search.loosening import Loosened, longer_names, loosen
+from clawgs_store.search.loosening import longer_names, loosen, telling
 from clawgs_store.search.ranking import Group, Match, Ranker
 from clawgs_store.search.scope import Scope, by_transcript
 from clawgs_store.search.scores import Scores
-from clawgs_store.search.words import Mode, Query, required_text
+from clawgs_store.search.words import Mode, Query, match_expression, required_text
 from clawgs_store.utils.event_ids import ID_BITS
 
 Matches = dict[Match, "Ids[int]"]
 
-# With this many exact matches, and one for every four turns of the store, nobody reaches the loose ones.
-PLENTY = 4000
+# With this many exact matches, and two for each transcript of the store, nobody reaches the loose ones.
+PLENTY = 2000
 # Beyond this many transcripts with a few words together, those that have them apart are not looked for.
 ENOUGH_TRANSCRIPTS = 300
 COMMON_LETTERS = "gfmphudclnirsoate "  # The commonest last.
@@ -43,14 +43,18 @@ class Finder:
         self.index = index = Index(db, query, asking, scope.span)
         self._asking = scope.heads_of(index.asking)
         index.titles = {each.id: each.title.lower() for each in scope.transcripts if each.title}
-        self.loosened = loosen(index, query) if query.mode == "words" else Loosened([], [])
+        found: Matches = self._as_typed() if query.terms else {"phrase": self._scanned()}
+        exact = max(found.values(), key=len)
+        # The filters may leave none of the plenty, and then the loose ones are wanted after all.
+        is_plenty = query.mode == "words" and len(exact) >= max(PLENTY, 2 * len(scope.transcripts))
+        is_plenty = is_plenty and (filters == Filters() or bool(scope.by_session(exact)))
+        if query.mode == "words" and not is_plenty:
+            loosen(index, query)
         self.scores = Scores(index, query)
         self.ranker = Ranker(query, self.scores)
-        exact: Matches = self._as_typed() if query.terms else {"phrase": self._scanned()}
-        is_plenty = query.mode == "words" and len(index.whole) >= max(PLENTY, self.scores.turn_count // 4)
-        self.groups = self._grouped(exact) if is_plenty else []
-        # The filters may leave none of the plenty, and then the loose ones are wanted after all.
-        self.groups = self.groups or self._grouped(self._with_looser(exact) if query.terms else exact)
+        if query.terms and not is_plenty:
+            self._add_looser(found)
+        self.groups = self._grouped(found)
 
     def _scanned(self) -> "Ids[int]":
         """Read the texts for a substring or a pattern. SQLite first discards, faster, those that lack a part of it."""
@@ -72,14 +76,17 @@ class Finder:
         return array("q", [id for id, text in rows if query.pattern.search(text)])
 
     def _as_typed(self) -> Matches:
-        found: Matches = {"words": self.index.whole}
-        if len(self.query.typed_terms) > 1 and found["words"]:
-            found["phrase"] = self.index.events(self.query.phrase.expression, self.query.literals)
-        return found
+        query, index = self.query, self.index
+        if len(query.typed_terms) == 1:
+            return {"words": index.phrase}
+        # Whether an event also has a question's `how` and `the` says nothing, and they are the slowest to look up.
+        if query.mode == "words" and not query.is_few and 0 < len(telling(query)) < len(query.terms):
+            return {"phrase": index.phrase}
+        return {"phrase": index.phrase, "words": index.events(match_expression(query.text), query.literals)}
 
-    def _with_looser(self, exact: Matches) -> Matches:
+    def _add_looser(self, found: Matches) -> None:
         """Add the events that match less closely. An event may be under several heads."""
-        query, found = self.query, dict(exact)
+        query = self.query
         is_loose = query.mode == "words"
         # Quotes and signs ask for the very words.
         is_free = is_loose and not any(term.is_fixed or term.literal for term in query.terms)
@@ -94,13 +101,12 @@ class Finder:
             together = set().union(*map(by_transcript, found.values()))
             has_room = len(together) <= ENOUGH_TRANSCRIPTS
             if is_loose and (has_room or not query.is_few):
-                found["some"] = self.scores.with_some(*self.loosened)
+                found["some"] = self.scores.with_some()
             if not is_loose or (has_room and (query.is_few or not found["some"])):
                 found["scattered"] = self._scattered(self.scope.sessions.keys() - self.scope.heads_of(together))
         # One word that was found leaves nothing to be understood.
         if is_free and (len(query.keywords) > 1 or not any(found.values())):
             found["meaning"] = self._by_meaning()
-        return found
 
     def _in_other_forms(self) -> "Ids[int]":
         index, keywords = self.index, self.query.keywords
@@ -110,7 +116,8 @@ class Finder:
             expression = " AND ".join(any_of([term, *others]) for term, others in plain.items())
             is_as_typed = list(keywords) == self.query.terms and not any(keywords.values())
             is_in_names = self.query.is_few and not any(term.is_fixed for term in plain)
-            in_names = index.messages(f"name_parts: ({expression})") if is_in_names else ()
+            stems = " AND ".join(any_of([term, *self.query.unlike(term)]) for term in plain)
+            in_names = index.messages(f"name_parts: ({stems})") if is_in_names else ()
             lists.append(merged([() if is_as_typed else index.events(expression), in_names]))
         return merged([set(lists[0]).intersection(*lists[1:])]) if lists[1:] else lists[0]
 
@@ -120,7 +127,7 @@ class Finder:
         for term, keyword in sorted(self.scores.keywords.items(), key=lambda pair: -pair[1].rarity):
             among = [transcript.id for head in sessions for transcript in self.scope.sessions[head]]
             is_wanted = among and keyword.is_common and (self.query.is_few or self.query.mode == "exact")
-            rest = self.index.events(any_of([term, *self.query.keywords[term]]), among=among) if is_wanted else ()
+            rest = self.index.keyword(term, self.query.keywords[term], among) if is_wanted else ()
             lists.append(merged([keyword.events, rest]))
             sessions = sessions & self.scope.heads_of(by_transcript(lists[-1]))
             if not sessions:
@@ -143,7 +150,8 @@ class Finder:
     def _grouped(self, found: Matches) -> list[Group]:
         scope = self.scope
         if len(self.query.keywords) > 1:
-            self.scores.add_whole(found.get("phrase") or found.get("similar") or found.get("forms") or found["words"])
+            whole = (found.get("phrase"), found.get("similar"), found.get("forms"), found.get("words"))
+            self.scores.add_whole(next(filter(None, whole), array("q")))
         by_match = {match: scope.by_session(ids) for match, ids in found.items()}
         titled = {
             scope.heads[each.id]

@@ -44,9 +44,14 @@ class Turn(NamedTuple):
 
 
 def read_hits(
-    db: sqlite3.Connection, query: Query, ids: Iterable[int], width: int = SNIPPET_WIDTH, mask: Mask = str
+    db: sqlite3.Connection,
+    query: Query,
+    ids: Iterable[int],
+    width: int = SNIPPET_WIDTH,
+    mask: Mask = str,
+    end: int | None = None,
 ) -> list[Hit]:
-    """Read events, each with a snippet around its matches, or from its start if it has none."""
+    """Read events, each with a snippet around its matches before the character `end`, or else from its start."""
     rows = db.execute(
         """SELECT e.id, e.session_id, e.event_type, e.timestamp, e.speaker, e.subtype, e.tool_name, e.file_path,
             e.summary, e.text
@@ -54,7 +59,7 @@ def read_hits(
         (json.dumps(list(ids)),),
     )
     masked = ((*row[:-1], mask(row[-1])) for row in rows)
-    return [Hit._make((*row, snippet(query, row[-1], width))) for row in masked]
+    return [Hit._make((*row, snippet(query, row[-1][:end], width))) for row in masked]
 
 
 def turn_of(db: sqlite3.Connection, event_id: int) -> Turn:

@@ -7,12 +7,12 @@ from array import array
 from collections.abc import Collection, Iterable
 from itertools import chain, filterfalse
 
-from clawgs_store.search.words import Query, Term, match_expression
+from clawgs_store.search.words import Query, Term
 from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED, id_range
 
 Ids = array  # of 'q'. A common word has a million matches in a large store, so they stay packed.
 PIECE = 64 << 10
-# Of the events with all the words, this many of the latest are checked for being calls of this search.
+# Of the events with the phrase, this many of the latest are checked for being calls of this search.
 CALLS_CHECKED = 1000
 
 
@@ -30,12 +30,12 @@ class Index:
         self.titles: dict[int, str] = {}  # By transcript, in lower case. They are in no index, so a caller adds them.
         self._no_echo = "1"
         self._in_span = [f"hit.rowid BETWEEN {id_range(span[0])[0]} AND {id_range(span[1])[1]}"] if span else []
-        # The events that have all the terms as they were typed.
-        self.whole = self.events(match_expression(query.text), query.literals) if query.terms else array("q")
+        # The events that have the very phrase. A call of this search is among them.
+        self.phrase = self.events(query.phrase.expression, query.literals) if query.terms else array("q")
         calls = self._own_calls() if self._is_loose and "clawgs" not in query.text.lower() else []
         if echoes := {id for call_id, result_id, _ in calls for id in (call_id, result_id) if id}:
             self._no_echo = f"+hit.rowid NOT IN ({','.join(map(str, echoes))})"
-            self.whole = array("q", filterfalse(echoes.__contains__, self.whole))
+            self.phrase = array("q", filterfalse(echoes.__contains__, self.phrase))
         sessions = [asking, *(session_id for _, result_id, session_id in calls if not result_id)]
         sql = "SELECT id FROM transcripts WHERE session_id IN (SELECT value FROM json_each(?))"
         self.asking = {row[0] for row in db.execute(sql, (json.dumps(sessions),))}  # Their transcripts.
@@ -46,7 +46,7 @@ class Index:
             f"""SELECT c.id, c.result_id, t.session_id FROM json_each(?) AS hit
             CROSS JOIN calls AS c ON c.id = hit.value CROSS JOIN transcripts AS t ON t.id = c.id >> {ID_BITS}
             WHERE c.tool_name LIKE '%clawgs%search%' OR c.command LIKE '%clawgs search %'""",
-            (json.dumps([id for id in self.whole[-CALLS_CHECKED:] if id & WEIGHT_MASK == WORKED]),),
+            (json.dumps([id for id in self.phrase[-CALLS_CHECKED:] if id & WEIGHT_MASK == WORKED]),),
         ).fetchall()
 
     def events(
@@ -61,10 +61,12 @@ class Index:
         where = " AND ".join([self._no_echo, *self._in_span, *tests])
         return self._ids(f"SELECT hit.rowid AS id FROM events_fts(?) AS hit WHERE {where}", expression, limit)
 
-    def keyword(self, term: Term, others: list[Term]) -> "Ids[int]":
+    def keyword(self, term: Term, others: list[Term], among: Iterable[int] = ()) -> "Ids[int]":
         """Find the events that have a term, with its sign if it has one, or any of its other spellings."""
-        own = self.events(term.expression, [term.literal] if term.literal and self._is_loose else [])
-        return merged([own, self.events(any_of(others)) if others else ()])
+        if not (term.literal and self._is_loose):
+            return self.events(any_of([term, *others]), among=among)
+        own = self.events(term.expression, [term.literal], among=among)
+        return merged([own, self.events(any_of(others), among=among) if others else ()])
 
     def messages(self, expression: str) -> "Ids[int]":
         """Find what was said that matches an FTS5 query, in any form of its words."""

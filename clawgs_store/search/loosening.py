@@ -2,8 +2,6 @@
 
 import re
 from itertools import groupby
-from string import ascii_lowercase
-from typing import NamedTuple
 
 from clawgs_store.ingest import names
 from clawgs_store.ingest.searchable import SEPARATOR, spaced
@@ -23,23 +21,15 @@ _HASH = rf"(?=.*\d)(?=.*[a-f]|.{{{SHORTEST_HASH}}})[0-9a-f]{{4,64}}"
 # Shorter words are all one letter apart from another.
 SHORTEST_MISSPELLING = 5
 MOST_CORRECTIONS = 3
+LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 
-class Loosened(NamedTuple):
-    """What `loosen` learned beside the spellings."""
-
-    absent: list[Term]  # The keywords that the store does not have in any form.
-    corrected: list[Term]  # Those that it has only in a near spelling.
-
-
-def loosen(index: Index, query: Query) -> Loosened:
+def loosen(index: Index, query: Query) -> None:
     """Narrow a query's keywords to those that say something, and give each the other spellings that the store has."""
-    date = date_in(query.text)
-    idle = english.STOP_WORDS.union(Term(date.text).tokens if date else ())
-    keywords = [_trimmed(term) for term in query.terms if term.is_fixed or not idle.issuperset(term.tokens)]
+    keywords = list(map(_trimmed, telling(query)))
     keywords = [term for number, term in enumerate(dict.fromkeys(keywords)) if number < MOST_KEYWORDS or term.is_fixed]
     keywords = keywords or query.terms[:MOST_KEYWORDS]
-    forms = english.forms({term.text for term in keywords if re.fullmatch("[a-z]{2,}", term.text)})
+    forms, query.stems = english.forms({term.text for term in keywords if re.fullmatch("[a-z]{2,}", term.text)})
     guesses = {term: _guesses(term, forms.get(term.text, [])) for term in keywords}
     present = index.present(set(keywords).union(*guesses.values()))
     query.keywords = {term: [each for each in dict.fromkeys(guesses[term]) if each in present] for term in keywords}
@@ -49,17 +39,22 @@ def loosen(index: Index, query: Query) -> Loosened:
             others += [name for name in longer_names(index, names.split(term.text)) if name not in (term, *others)]
     query.stretches = _stretches(query)
 
-    loosened = Loosened([], [])
     for term, others in query.keywords.items():
         if term in present or others or index.titled(term):
             continue
-        if not term.is_fixed and len(loosened.absent) + len(loosened.corrected) < MOST_CORRECTIONS:
+        if not term.is_fixed and len(query.absent) + len(query.corrected) < MOST_CORRECTIONS:
             others += _near_spellings(index, term.text)
             if not others and term.text in forms and index.messages(term.expression):
                 # A form that was not guessed, such as `notarize` for `notarization`.
-                others.append(Term(english.stems([term.text])[term.text].removesuffix("i"), is_prefix=True))
-        (loosened.corrected if others else loosened.absent).append(term)
-    return loosened
+                others.append(Term(query.stems[term.text].removesuffix("i"), is_prefix=True))
+        (query.corrected if others else query.absent).append(term)
+
+
+def telling(query: Query) -> list[Term]:
+    """Pick the terms that are neither stop words nor a part of a date."""
+    date = date_in(query.text)
+    idle = english.STOP_WORDS.union(Term(date.text).tokens if date else ())
+    return [term for term in query.terms if term.is_fixed or not idle.issuperset(term.tokens)]
 
 
 def _trimmed(term: Term) -> Term:
@@ -132,7 +127,7 @@ def _near_spellings(index: Index, typed: str) -> list[Term]:
         slips.add(head + tail[1:2] + tail[:1] + tail[2:])
         # Another first letter makes another word, as `horse` does of `worse`, unless the word is long.
         if place or len(word) > 6:
-            slips |= {head + letter + rest for letter in ("", *ascii_lowercase) for rest in (tail, tail[1:])}
+            slips |= {head + letter + rest for letter in ("", *LETTERS) for rest in (tail, tail[1:])}
     found = index.present([Term(slip) for slip in slips - {word}]) or index.present(_alike(index, word, sound))
     counts = {term: len(index.events(term.expression, limit=1000)) for term in found}
     ranked = sorted(found, key=lambda term: (-counts[term], term))

@@ -4,12 +4,12 @@ import json
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, compress, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from clawgs_store.search import english
 from clawgs_store.search.lookup import Ids, Index, any_of, merged
 from clawgs_store.search.words import Query, Term
 from clawgs_store.utils.event_ids import ID_BITS, INJECTED, SAID, WEIGHT_MASK
@@ -48,7 +48,7 @@ class Keyword(NamedTuple):
 
     rarity: float  # BM25's inverse document frequency, over the turns in which it was said.
     turns: dict[int, float]  # How often each turn has it, by `WORTH`.
-    events: dict[int, int]  # The turn of each event that has it, or 0 if that was not worked out.
+    events: dict[int, int]  # The turn of each event that has it.
     is_common: bool  # If so, not all of its events are listed.
 
 
@@ -56,7 +56,7 @@ class Scores:
     """How well each turn answers a query. A turn is known by its number, which is its place in `starts`."""
 
     def __init__(self, index: Index, query: Query) -> None:
-        self.index = index
+        self.index, self.query = index, query
         [(starts, lengths)] = index.db.execute("SELECT json_group_array(id), json_group_array(length) FROM turns")
         # Numbers start at 1, since that is what `bisect_right` gives.
         self.starts: list[int] = json.loads(starts)
@@ -67,66 +67,59 @@ class Scores:
 
         self.of_turn: dict[int, float] = defaultdict(float)
         self._features: list[tuple[float, Mapping[int, float]]] = []
-        stems = english.stems({form.text for term, others in query.keywords.items() for form in (term, *others)})
         self.keywords = dict.fromkeys(query.keywords, Keyword(0, {}, {}, is_common=True))
-        counts = {term: index.message_count(any_of([term, *others])) for term, others in query.keywords.items()}
+        counts = {term: index.message_count(any_of([term, *query.unlike(term)])) for term in query.keywords}
         left = max(MESSAGES_SCORED, self.turn_count)
-        for term in sorted(counts, key=counts.__getitem__):
-            left -= counts[term]
+        for term, count in sorted(counts.items(), key=itemgetter(1)):
+            left -= count
             if left >= 0 or term.is_fixed or term.literal:
-                self.keywords[term] = self._keyword(query, term, stems)
+                self.keywords[term] = keyword = self._keyword(term, count)
+                self._add(keyword.rarity, keyword.turns)
             else:
-                self.keywords[term] = Keyword(self._rarity(min(counts[term], self.turn_count) // 2), {}, {}, True)
+                self.keywords[term] = Keyword(self._rarity(min(count, self.turn_count) // 2), {}, {}, is_common=True)
         self.whole = sum(keyword.rarity for keyword in self.keywords.values())
-        for keyword in self.keywords.values():
-            self._add(keyword.rarity, keyword.turns)
         for first, second in pairwise(term.expression for term in query.keywords):
-            for expression in (f"{first} + {second}", f"NEAR({first} {second}, {NEAR_WORDS})"):
+            for expression in (f"NEAR({first} {second}, {NEAR_WORDS})", f"{first} + {second}"):
                 turns = Counter(map(self.turn_of, index.messages(expression)))
+                if not turns:
+                    break
                 self._add(PAIR_WORTH * self._rarity(len(turns)), turns)
 
-    def _keyword(self, query: Query, term: Term, stems: dict[str, str]) -> Keyword:
-        spellings = [term, *query.keywords[term]]
+    def _keyword(self, term: Term, message_count: int) -> Keyword:
+        query, others = self.query, self.query.keywords[term]
         if query.mode == "exact" or term.is_fixed or term.literal:
-            events = self.index.keyword(term, spellings[1:])
+            events = self.index.keyword(term, others)
             said = [id for id in events if id & WEIGHT_MASK == SAID]
             # A turn must have a quoted term, wherever that is.
             is_needed = term.is_fixed and query.mode == "words" and len(query.keywords) > 1
-            return self._counted(said, events, counts_all=is_needed or len(events) <= MOST_EVENTS, is_common=False)
-        said = self.index.messages(any_of(spellings)).tolist()
-        if len(said) <= max(MOST_MESSAGES, COMMON_SHARE * self.turn_count):
-            said = self._mentions(spellings, stems, said)
-        rest = self.index.events(any_of(spellings), limit=MOST_EVENTS + 1) if len(said) < MOST_EVENTS else ()
-        is_common = max(len(said), len(rest) - 1) >= MOST_EVENTS
-        keyword = self._counted(said, () if is_common else rest, counts_all=True, is_common=is_common)
-        # A word of the title counts as one of the first prompt, unless that turn has it, as it does if the title is it.
-        for transcript_id in self.index.titled(term):
-            for turn in self.turns_of(transcript_id)[1:2]:
-                if keyword.turns.get(turn, 0) < 1 and not query.is_few:
-                    keyword.turns[turn], keyword.events[self.starts[turn - 1]] = 1, turn
-        return keyword
-
-    def _mentions(self, spellings: list[Term], stems: dict[str, str], messages: list[int]) -> list[int]:
-        """Repeat each of the messages that have a keyword as often as it does, in its own forms."""
-        typed = spellings[0].text
-        if not (typed.isalpha() and typed.islower()):
-            return messages
-        # `messages_fts` has a word's regular forms under its stem, and the names that hold it as their parts.
-        words = [each.text for each in spellings if each.text == typed or typed not in each.text]
-        said = list(chain.from_iterable(map(self.index.mentions, {stems.get(word, "") for word in words})))
-        return [*said, *set(messages).difference(said)]
-
-    def _counted(self, said: list[int], others: Iterable[int], *, counts_all: bool, is_common: bool) -> Keyword:
+            is_common = len(events) > MOST_EVENTS and not is_needed
+        else:
+            said = self._said(term, message_count)
+            is_common = len(said) >= MOST_EVENTS
+            events = merged([]) if is_common else self.index.events(any_of([term, *others]), limit=MOST_EVENTS + 1)
+            is_common |= len(events) > MOST_EVENTS
         said_in = list(map(self.turn_of, said))
         turns: dict[int, float] = dict(Counter(said_in))
-        rarity, events = self._rarity(len(turns)), dict(zip(said, said_in, strict=True))
-        if not counts_all:
-            return Keyword(rarity, turns, dict.fromkeys(others, 0) | events, is_common)
-        for id in others:
-            turn = events[id] = self.turn_of(id)
-            if id & WEIGHT_MASK != SAID and WORTH[id & WEIGHT_MASK]:
-                turns[turn] = turns.get(turn, 0) + WORTH[id & WEIGHT_MASK]
-        return Keyword(rarity, turns, events, is_common)
+        keyword = Keyword(self._rarity(len(turns)), turns, dict(zip(said, said_in, strict=True)), is_common)
+        for id in () if is_common else events:
+            if id not in keyword.events:
+                turn = keyword.events[id] = self.turn_of(id)
+                if worth := WORTH[id & WEIGHT_MASK]:
+                    turns[turn] = turns.get(turn, 0) + worth
+        # A word of the title counts as one of the first prompt, unless that turn has it, as it does if the title is it.
+        for transcript_id in () if query.is_few or query.mode == "exact" else self.index.titled(term):
+            for turn in self.turns_of(transcript_id)[1:2]:
+                if turns.get(turn, 0) < 1:
+                    turns[turn], keyword.events[self.starts[turn - 1]] = 1, turn
+        return keyword
+
+    def _said(self, term: Term, message_count: int) -> list[int]:
+        """List the messages that have a keyword. Unless there are many, each comes as often as it has the word."""
+        stem, others = self.query.stems.get(term.text), self.query.unlike(term)
+        if not stem or message_count > max(MOST_MESSAGES, COMMON_SHARE * self.turn_count):
+            return self.index.messages(any_of([term, *others])).tolist()
+        said = self.index.mentions(stem).tolist()
+        return [*said, *set(self.index.messages(any_of(others))).difference(said)] if others else said
 
     def _rarity(self, turn_count: int) -> float:
         return math.log(1 + (max(self.turn_count - turn_count, 0) + 0.5) / (turn_count + 0.5))
@@ -139,9 +132,9 @@ class Scores:
         for turn, count in turns.items():
             scores[turn] += most * count / (count + base + slope * lengths[turn])
 
-    def with_some(self, absent: Collection[Term], corrected: Collection[Term]) -> "Ids[int]":
+    def with_some(self) -> "Ids[int]":
         """Find the events of the turns that have enough of the keywords, and all that were quoted."""
-        keywords = self.keywords
+        keywords, absent = self.keywords, self.query.absent
         # With half of its words unknown, the query is about something else, and the rest would match by chance.
         if len(absent) * 2 >= len(keywords):
             return merged([])
@@ -149,7 +142,7 @@ class Scores:
         twice: set[int] = set()
         for term, keyword in keywords.items():
             twice.update(filter(shares.__contains__, keyword.turns))
-            rarity = keyword.rarity / (2 if term in corrected else 1)
+            rarity = keyword.rarity / (2 if term in self.query.corrected else 1)
             for turn, count in keyword.turns.items():
                 shares[turn] += rarity if count >= 1 else rarity / 2
         if any(keyword.is_common and not keyword.turns for keyword in keywords.values()):
@@ -169,7 +162,7 @@ class Scores:
         """Score events that have every keyword as turns of their own, so that a short error can beat a long talk."""
         sql = "SELECT e.id, e.text_length FROM json_each(?) AS hit CROSS JOIN entries AS e ON e.id = hit.value"
         for id, length in self.index.db.execute(sql, (json.dumps(ids[-WHOLE_MATCHES_SCORED:].tolist()),)):
-            score = self.of_event(id, is_whole=True) * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
+            score = self.whole * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
             score *= INJECTED_FACTOR if id & WEIGHT_MASK == INJECTED else 1
             self.of_turn[self.turn_of(id)] = max(self.of_turn[self.turn_of(id)], score)
 

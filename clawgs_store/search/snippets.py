@@ -12,7 +12,7 @@ Piece = tuple[str, bool]
 
 SNIPPET_WIDTH = 200
 # How many places of each word in one text are weighed.
-PLACES = 40
+PLACES = 25
 
 
 def marked(query: Query, text: str) -> list[Piece]:
@@ -34,8 +34,8 @@ def snippet(query: Query, text: str, width: int = SNIPPET_WIDTH) -> list[Piece]:
     first, last = _densest(places, width * 2 // 3)
     start = max(0, first - max(width - (last - first), 0) // 3)
     # Start with the match's line or sentence if that is in reach, and otherwise with a whole word.
-    if opening := re.match(r"(?s:.*)(?:\n|[.!?] )", text[start:first]):
-        start += opening.end()
+    if opening := max(text.rfind(stop, start, first) + 1 for stop in ("\n", ". ", "! ", "? ")):
+        start = opening
     elif start and (space := text.find(" ", start, first)) >= 0:
         start = space + 1
     # Runs of white space shrink, so take more than fits and cut afterward.
@@ -74,15 +74,20 @@ def _densest(places: list[tuple[int, int, int]], reach: int) -> tuple[int, int]:
     return best
 
 
+def _without_last_word(text: str) -> str:
+    rest, space, word = text.rpartition(" ")
+    return rest if space and len(word) <= 20 else text
+
+
 def _fitted(pieces: list[Piece], width: int, is_cut: bool) -> list[Piece]:
     line: list[Piece] = []
     for raw, is_match in pieces:
-        text = re.sub(r"\s+", " ", raw).replace(SEPARATOR, "")
+        text = " ".join(f"[{raw}]".split())[1:-1].replace(SEPARATOR, "")  # The brackets keep a space at each end.
         text = text if text.isprintable() else re.sub(UNPRINTABLE, "", text)
         text = text if line else text.lstrip()
         if len(text) > width:
             # A match that only just overflows is kept whole.
-            text = text[: width and width + 20] if is_match else re.sub(r" \S{0,20}$", "", text[:width])
+            text = text[: width and width + 20] if is_match else _without_last_word(text[:width])
             width, is_cut = 0, True
         if text and line and line[-1][1] == is_match:
             line[-1] = (line[-1][0] + text, is_match)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -19,6 +19,7 @@ LONGEST_QUERY = 2000
 FEW_WORDS = 3
 # The index splits text at everything but letters and digits.
 _LETTER = r"[^\W_]"
+_GAP = re.compile(r"[\W_]+")
 _TERM = r'"([^"]*)"(\*?)|([^\s"]+)'
 # An escape, a set or a character, and then how it repeats.
 _REGEX_ATOM = r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.)((?:[*+?]|\{[\d,]*\})*)"
@@ -78,6 +79,15 @@ def _storable(typed: str) -> str:
     return typed.encode(errors="replace").decode().replace("\0", " ")
 
 
+class _Sought(NamedTuple):
+    """A term as it is looked for in a text."""
+
+    start: str  # Its first token.
+    following: list[str]
+    is_prefix: bool
+    in_names: bool  # Whether it may be a part of a camelCase name.
+
+
 class Query:
     """What was typed. `loosening.loosen` adds the other spellings that the store has."""
 
@@ -97,6 +107,9 @@ class Query:
         self.literals = [term.literal for term in self.terms if term.literal and mode == "words"]
         # The terms that say what is sought, each with what may stand in for it.
         self.keywords: dict[Term, list[Term]] = {term: [] for term in self.terms}
+        self.stems: dict[str, str] = {}  # Of the English ones.
+        self.absent: list[Term] = []  # The keywords that the store does not have in any form.
+        self.corrected: list[Term] = []  # Those that it has only in a near spelling.
         # Of a pasted message: the stretches between its numbers and paths.
         self.stretches: list[Term] = []
 
@@ -108,6 +121,11 @@ class Query:
     def is_few(self) -> bool:
         return len(self.terms) <= FEW_WORDS
 
+    def unlike(self, term: Term) -> list[Term]:
+        """Pick a keyword's spellings with another stem. `messages_fts` finds the rest under the keyword itself."""
+        stem = self.stems.get(term.text)
+        return [other for other in self.keywords[term] if not stem or self.stems.get(other.text) != stem]
+
     def places(self, text: str) -> list[Iterator[Span]]:
         """Find where each keyword is in a text, or where the whole phrase is if the text has that.
 
@@ -115,14 +133,22 @@ class Query:
         """
         if self.pattern:
             return [(match.span() for match in self.pattern.finditer(text))]
-        plain = folded(text)
-        for wholes in ([self.phrase] if len(self.terms) > 1 else [], self.stretches):
-            if wholes and all(any(self._spans(whole, text, plain)) for whole in wholes):
-                return [self._spans(whole, text, plain) for whole in wholes]
-        return [
-            chain.from_iterable([self._spans(form, text, plain) for form in (term, *others)])
-            for term, others in self.keywords.items()
-        ]
+        plain, (wholes, keywords) = folded(text), self._sought
+        for parts in wholes:
+            if all(any(_spans(part, text, plain)) for part in parts):
+                return [_spans(part, text, plain) for part in parts]
+        return [chain(*[_spans(form, text, plain) for form in forms if form.start in plain]) for forms in keywords]
+
+    @cached_property
+    def _sought(self) -> tuple[list[list[_Sought]], list[list[_Sought]]]:
+        """What `places` looks for: the phrase or the stretches, and then the spellings of each keyword."""
+        is_loose = self.mode == "words"
+        wholes = filter(None, ([self.phrase] if len(self.terms) > 1 else [], self.stretches))
+        keywords = ([term, *others] for term, others in self.keywords.items())
+        return (
+            [[_sought(term, is_loose, is_loose) for term in terms] for terms in wholes],
+            [[_sought(term, is_loose, is_loose) for term in terms] for terms in keywords],
+        )
 
     def is_in(self, text: str) -> bool:
         """Tell whether a text has all the terms as they were typed."""
@@ -131,35 +157,37 @@ class Query:
         if self._longest_token not in folded(text):
             return False
         text = prepared(text)
-        return all(any(self._spans(term, text, folded(text), in_names=False)) for term in self.terms)
-
-    def _spans(self, term: Term, text: str, plain: str, in_names: bool = True) -> Iterator[Span]:
-        """Find a term as whole words, or as whole parts of a camelCase name."""
-        in_names = in_names and self.mode == "words" and not term.is_fixed
-        first, source = _pattern(term, self.mode == "words")
-        start = plain.find(first)
-        while start >= 0:
-            # Most terms are one word, and compiling a pattern for each would take longer than the search.
-            match = re.compile(source).match(plain, start) if source else None
-            end = match.end() if match else start + len(first)
-            if (match or not source) and _is_edge(text, start, in_names) and _is_edge(text, end, in_names):
-                yield start, end
-            start = plain.find(first, start + 1)
+        return all(any(_spans(_sought(term, self.mode == "words", False), text, folded(text))) for term in self.terms)
 
 
-@lru_cache(1024)
-def _pattern(term: Term, keeps_signs: bool) -> tuple[str, str | None]:
-    """Give the text that a term's matches start with, and a pattern for all of one if there is more to it."""
+def _sought(term: Term, keeps_signs: bool, in_names: bool) -> _Sought:
     tokens = Term(prepared(term.text.replace(SEPARATOR, ""))).tokens or [term.text]
     tokens = [term.literal] if keeps_signs and term.literal else tokens
-    if len(tokens) == 1 and not term.is_prefix:
-        return tokens[0], None
-    return tokens[0], r"[\W_]+".join(map(re.escape, tokens)) + f"{_LETTER}*" * term.is_prefix
+    return _Sought(tokens[0], tokens[1:], term.is_prefix, in_names and not term.is_fixed)
+
+
+def _spans(sought: _Sought, text: str, plain: str) -> Iterator[Span]:
+    """Find a term as whole words, or as whole parts of a camelCase name. Compiling a pattern would take longer."""
+    first, following, is_prefix, in_names = sought
+    start = plain.find(first)
+    while start >= 0:
+        end = start + len(first)
+        for token in following:
+            gap = _GAP.match(plain, end)
+            if not gap or not plain.startswith(token, gap.end()):
+                break
+            end = gap.end() + len(token)
+        else:
+            while is_prefix and plain[end : end + 1].isalnum():
+                end += 1
+            if _is_edge(text, start, in_names) and _is_edge(text, end, in_names):
+                yield start, end
+        start = plain.find(first, start + 1)
 
 
 def _is_edge(text: str, place: int, in_names: bool) -> bool:
     is_inside = 0 < place < len(text) and text[place - 1 : place + 1].isalnum()
-    return not is_inside or (in_names and is_hump(text, place))
+    return not is_inside or (in_names and text[place].isupper() and is_hump(text, place))
 
 
 def required_text(typed: str, mode: Mode) -> str:

@@ -256,7 +256,8 @@ def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_f
 
 def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_drops_them_all(store, monkeypatch):
     monkeypatch.setattr(finder, "PLENTY", 2)
-    db = store(opened(1).say("a migration").say("one migration"), opened(2, cwd="/srv/blog").say("migrations"))
+    often = opened(1).say("a migration").say("one migration").run("cat migration", "no migration")
+    db = store(often, opened(2, cwd="/srv/blog").say("migrations"))
     assert numbers(db, "migration") == [1]
     assert numbers(db, "migration", filters=Filters(project="blog")) == [2]
 
