@@ -1,8 +1,11 @@
 """Every test gets an empty home, a new store and an environment with nothing else in it."""
 
+import gc
 import os
 import sqlite3
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,6 +16,22 @@ from sandbox import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+# Each test makes a store, and waits for the disk several times. Only these folders' tests are about the disk itself.
+ON_DISK = ("ingest", "store")
+MEMORY = "/dev/shm"
+
+
+def has_room_in_memory():
+    """A container's is often small, and may not run programs."""
+    if not os.access(MEMORY, os.W_OK):
+        return False
+    disk = os.statvfs(MEMORY)
+    return disk.f_bavail * disk.f_frsize > 2 << 30 and not disk.f_flag & os.ST_NOEXEC
+
+
+def pytest_addoption(parser):
+    parser.addoption("--keep-files", dest="keeps_files", action="store_true", help="Keep each test's sandbox.")
 
 
 def pytest_report_header():
@@ -28,16 +47,35 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in ("web", "maintenance", "ingest", "crew"))
 
 
+def pytest_collection_finish():
+    # What is loaded stays loaded, so the collector need not look through it again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since tests also wait: for the disk, tmux and servers."""
     return (yield) + 1
 
 
+@pytest.fixture
+def box_folder(request, tmp_path_factory):
+    """The folder of a test's sandbox. It is deleted afterwards, since each store takes a few megabytes."""
+    if request.config.getoption("keeps_files"):
+        yield tmp_path_factory.mktemp("box")
+        return
+    in_memory = request.path.parent.name not in ON_DISK and has_room_in_memory()
+    with tempfile.TemporaryDirectory(
+        prefix="box", dir=MEMORY if in_memory else tmp_path_factory.getbasetemp(), ignore_cleanup_errors=True
+    ) as folder:
+        yield Path(folder)
+
+
 @pytest.fixture(autouse=True)
-def box(tmp_path_factory, monkeypatch):
+def box(box_folder, monkeypatch):
     """The sandbox. Its environment is also this process's, so library calls are as isolated as commands."""
-    sandbox = Sandbox(tmp_path_factory.mktemp("box"))
+    sandbox = Sandbox(box_folder)
     for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     for name, value in sandbox.env.items():

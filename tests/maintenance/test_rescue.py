@@ -179,7 +179,7 @@ def test_merge_rescues_a_damaged_store_and_names_it(only_copy):
 def test_what_a_rescue_lost_comes_back_from_the_agent_or_a_backup(stored, box, remedy):
     claude, noise = Claude().user("Start"), random.Random(2)
     for _ in range(5):
-        claude.say(noise.randbytes(300_000).hex(" ", 4))
+        claude.say(noise.randbytes(337_500).hex(" ", 500))
     before = texts(stored(claude).db)
     box.run("backup", backup := box.root / "backup.db")
     if remedy == "merge":
