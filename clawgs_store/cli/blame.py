@@ -7,7 +7,7 @@ import click
 
 from clawgs_store.cli import reading
 from clawgs_store.cli.options import db_option, json_option, mask_option
-from clawgs_store.cli.output import note, print_json, styled
+from clawgs_store.cli.output import print_json, styled
 from clawgs_store.history import History
 from clawgs_store.utils.text import one_line, printable, single_line
 from clawgs_store.utils.times import local_time
@@ -54,7 +54,6 @@ def command(file: str, span: tuple[int | None, int | None], mask: bool, as_json:
             print(*_heading(history, run, told), sep="\n")
             for number, line in enumerate(found.lines[run["start_line"] - 1 : run["end_line"]], run["start_line"]):
                 print(styled(f"  {number:>{width}} │", dim=True), printable(line))
-    note(*found.notes)
 
 
 def _heading(history: History, run: dict[str, Any], told: set[object]) -> list[str]:

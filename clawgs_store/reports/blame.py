@@ -23,7 +23,6 @@ class Blame(NamedTuple):
     path: str  # From the top of the repository.
     lines: list[str]  # All of the file's.
     runs: list[dict[str, Any]]
-    notes: list[str]
 
 
 def blame(db: sqlite3.Connection, file: str, start: int | None = None, end: int | None = None) -> Blame:
@@ -37,18 +36,18 @@ def blame(db: sqlite3.Connection, file: str, start: int | None = None, end: int 
             f"{file} has {counted(len(lines), 'line')}, so there are none from {first} to {end or 'its end'}."
         )
     if not lines:
-        return Blame(path, lines, [], [])
+        return Blame(path, lines, [])
     origins = repository.origins(path, first, last)
     commits = {index: origins[index + 1].commit if index + 1 in origins else None for index in range(first - 1, last)}
     paths = {path, *(origin.path for origin in origins.values())}
-    return Blame(path, lines, _runs(db, Attribution(Checkout(repository), paths, lines, commits)), [])
+    return Blame(path, lines, _runs(db, Attribution(Checkout(repository), paths, lines, commits)))
 
 
 def blame_text(db: sqlite3.Connection, path: str, text: str) -> Blame:
     """Divide a text into runs by the edits to one stored path, with no repository to ask."""
     lines = _lines_of(text)
     attribution = Attribution(None, [path.lstrip("/")], lines, dict.fromkeys(range(len(lines))))
-    return Blame(path, lines, _runs(db, attribution), [])
+    return Blame(path, lines, _runs(db, attribution))
 
 
 def read_lines(file: str) -> list[str]:

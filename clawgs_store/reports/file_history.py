@@ -41,7 +41,7 @@ def file_history(db: sqlite3.Connection, path: str, limit: int | None, offset: i
     is_recovered = with_lines and lines is None
     if is_recovered:
         with suppress(ClawgsError):
-            found = recover.rebuild(db, path, copies)
+            found = recover.recover(db, path, None, copies)
             lines = blame_text(db, found.path, found.text)
             notes += [f"The file may have held other lines. {doubt}" for doubt in found.doubts[:1]]
     changes = sorted((step for each in copies for step in each if step.change), key=lambda step: step[:2], reverse=True)

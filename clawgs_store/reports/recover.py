@@ -45,15 +45,11 @@ class Version(NamedTuple):
     is_surprise: bool = False  # The step shows that something unrecorded changed the file before it.
 
 
-def recover(db: sqlite3.Connection, file: str, at: str | None = None) -> Recovered:
-    """Rebuild a file as it last was, or as it was at a time or just after an event."""
-    if copies := steps.copies(db, file):
-        return rebuild(db, file, copies, at)
-    raise UnknownFile(f"no stored session read or changed {file}.")
-
-
-def rebuild(db: sqlite3.Connection, file: str, copies: list[list[Step]], at: str | None = None) -> Recovered:
-    """Replay the steps of the first of a file's copies that was ever seen whole."""
+def recover(db: sqlite3.Connection, file: str, at: str | None, copies: list[list[Step]] | None = None) -> Recovered:
+    """Rebuild a file as it last was, or as it was at a time or just after an event. A caller may have its `copies`."""
+    copies = copies or steps.copies(db, file)
+    if not copies:
+        raise UnknownFile(f"no stored session read or changed {file}.")
     limit = _limit(db, at)
     for history in copies:
         before = [step for step in history if step[:2] <= limit]

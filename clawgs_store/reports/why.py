@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import product
 from typing import Any, NamedTuple
 
 from clawgs_store.errors import ClawgsError
@@ -155,34 +156,51 @@ class _Inquiry:
         members = checkout.repository.between(base, tip.sha) if base else [tip]
         since = shifted(min(commit.authored_at for commit in (tip, *members)), -UNCOMMITTED_FOR)
         for commit in members:
-            made = list(commits.that_made(self.db, checkout, commit))
-            made = made or [(call, "commit time") for call in commits.running_when_made(self.db, checkout, commit)]
-            for call, evidence in made:
+            for call, evidence in commits.that_made(self.db, checkout, commit):
                 self._add_call(call, evidence)
         diffs = sorted(checkout.repository.diff(tip.sha, base), key=lambda diff: -len(diff.changed("+")))
-        added, removed = ({key for diff in diffs for key in bare(diff.changed(sign))} for sign in "+-")
-        moved = added & removed
-        for place, diff in enumerate(diffs):
-            self._add_lines(checkout, tip, since, diff, "+", moved, elsewhere=place < MOST_FILES_TRACED)
-            # Whoever wrote a line had no part in moving it, but whoever removed it had.
-            self._add_lines(checkout, tip, since, diff, "-", set(), elsewhere=False)
+        self._add_lines(checkout, tip, diffs, since)
         if not self._listed():
             self._infer(checkout, tip, diffs[:MOST_FILES_TRACED])
-        if not self._listed():
-            self._note_nearby_work(checkout, tip, [diff.path for diff in diffs[:MOST_FILES_TRACED]])
+
+    def _add_lines(self, checkout: Checkout, commit: Commit, diffs: list[FileDiff], since: str) -> None:
+        added, removed = ({key for diff in diffs for key in bare(diff.changed(sign))} for sign in "+-")
+        moved, until = added & removed, shifted(commit.authored_at, SAME_COMMIT)
+        for (place, diff), sign in product(enumerate(diffs), "+-"):
+            side = [line for line in diff.lines if line[0] in (sign, " ")]
+            changed = {index: commit for index, line in enumerate(side) if line[0] == sign and line[1:].strip()}
+            if not changed:
+                continue
+            # Two people who each rewrite a line remove the same text, so a removal tells only where nothing was added.
+            is_telling = sign == "+" or not "".join(diff.changed("+")).strip()
+            self.lines += len(changed)
+            self.telling += len(changed) * is_telling
+            attribution = Attribution(checkout, {diff.path, diff.old_path}, [line[1:] for line in side], changed, sign)
+            for index, claim in attribution.search(self.db, sign == "+" and place < MOST_FILES_TRACED).items():
+                call = Call(claim.timestamp, claim.event_id, claim.session_id)
+                part = self._part(call)
+                part.lines[call] += 1
+                # Whoever wrote a line had no part in moving it, but whoever removed it had.
+                if sign == "-" or attribution.text.keys[index] not in moved:
+                    part.new_lines += 1
+                    self.explained += is_telling
+                    if is_telling and claim.strength == Strength.LONG_OR_WHOLE:
+                        part.is_recent |= since <= claim.timestamp <= until
 
     def _infer(self, checkout: Checkout, commit: Commit, diffs: list[FileDiff]) -> None:
         """Add the sessions that held a commit's text beforehand, which is all the trace that a generator leaves."""
         said, at = ("assistant_message", "tool_use"), commit.authored_at
-        subject = [commit.subject] if commits.has_own_subject(self.db, commit) else []
+        is_reused = self.db.execute("SELECT 1 FROM call_commits WHERE subject = ?", (commit.subject,)).fetchone()
+        subject = [commit.subject] if len(commit.subject.split()) > 3 and not is_reused else []
         for evidence, texts, types, within in (
             ("inferred: it worded the subject", [subject], said, UNCOMMITTED_FOR),
             ("inferred: it saw the lines", list(map(_telling_lines, diffs)), (*said, "tool_result"), SAME_COMMIT),
         ):
-            found = commits.that_held(self.db, checkout, texts, types, (shifted(at, -within), at))
-            for call in sorted(found, reverse=True):
+            for call in commits.that_held(self.db, checkout, texts, types, shifted(at, -within), at):
                 if self._could_write(call.session_id, at):
                     self._add_call(call, evidence)
+        if not self._listed():
+            self._note_nearby_work(checkout, commit, [diff.path for diff in diffs])
 
     def _could_write(self, session_id: str, until: str) -> bool:
         """Tell whether a session had changed any file. If not, it only reviewed someone else's work."""
@@ -201,40 +219,10 @@ class _Inquiry:
         for edit in sorted(found, key=lambda edit: edit.timestamp, reverse=True):
             is_near = since <= edit.timestamp and checkout.holds(edit.project, edit.repository)
             if is_near and any(change.path.endswith(endings) for change in edit.changes()):
-                session = short_id(self.db, edit.session_id)
+                session = short_id(self.db, self.context.head(edit.session_id)["session_id"])
                 when = f"{local_time(edit.timestamp)} [{edit.event_id}]"
                 self.notes.append(f"Session {session} changed other lines of the same files at {when}.")
                 return
-
-    def _add_lines(
-        self,
-        checkout: Checkout,
-        commit: Commit,
-        since: str,
-        diff: FileDiff,
-        sign: str,
-        moved: set[bytes],
-        elsewhere: bool,
-    ) -> None:
-        side = [line for line in diff.lines if line[0] in (sign, " ")]
-        changed = {index: commit for index, line in enumerate(side) if line[0] == sign and line[1:].strip()}
-        if not changed:
-            return
-        # Two people who each rewrite a line remove the same text, so a removal tells only where nothing was added.
-        is_telling = sign == "+" or not "".join(diff.changed("+")).strip()
-        self.lines += len(changed)
-        self.telling += len(changed) * is_telling
-        until = shifted(commit.authored_at, SAME_COMMIT)
-        attribution = Attribution(checkout, {diff.path, diff.old_path}, [line[1:] for line in side], changed, sign)
-        for index, claim in attribution.search(self.db, elsewhere).items():
-            call = Call(claim.timestamp, claim.event_id, claim.session_id)
-            part = self._part(call)
-            part.lines[call] += 1
-            if attribution.text.keys[index] not in moved:
-                part.new_lines += 1
-                self.explained += is_telling
-                if is_telling and claim.strength == Strength.LONG_OR_WHOLE:
-                    part.is_recent |= since <= claim.timestamp <= until
 
     def _add_call(self, call: Call, evidence: str) -> None:
         self._part(call).calls.setdefault(call, evidence)
@@ -243,10 +231,10 @@ class _Inquiry:
         return self.parts.setdefault(self.context.head(call.session_id)["session_id"], _Part())
 
     def _listed(self) -> list[_Part]:
-        """List the sessions that had a part in the change, or none if all the matches may be chance."""
-        parts = [part for part in self.parts.values() if part.calls or part.new_lines]
+        """List the sessions whose matches are no chance."""
         is_explained = self.explained >= max(CONVINCING_SHARE * self.telling, 1)
-        return parts if is_explained or any(part.calls or part.is_recent for part in parts) else []
+        parts = self.parts.values()
+        return [part for part in parts if part.calls or part.is_recent or (is_explained and part.new_lines)]
 
     def rows(self) -> list[dict[str, Any]]:
         def likelihood(part: _Part) -> float:

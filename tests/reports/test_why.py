@@ -76,7 +76,7 @@ def test_a_commit_is_known_after_a_rebase_or_a_new_subject_and_so_is_its_old_has
     assert why(box, repo, "HEAD", "evidence") == [(1, "edits, commit subject and time")]
     assert why(box, repo, old, "lines", "evidence") == [(1, 3, "edits, commit hash")]
     repo.git("commit", "--amend", "-qm", "Reworded")
-    assert why(box, repo, "HEAD", "evidence") == [(1, "edits, commit time")]
+    assert why(box, repo, "HEAD", "evidence") == [(1, "edits")]
     assert why(box, repo, old, "share", "prompt") == [(1, None, "Total the cart")]
     assert box.json("why", old[:7], "--json")[0]["prompt"] == "Total the cart"  # Outside any repository.
     assert why(box, repo, "f" * 40) == []

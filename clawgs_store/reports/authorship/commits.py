@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from clawgs_store.reports.authorship.edits import Checkout, any_of, phrase_of
+from clawgs_store.reports.authorship.edits import IN_REPOSITORY, Checkout, any_of, phrase_of
 from clawgs_store.reports.authorship.matching import bare
 from clawgs_store.system.git import Commit
 from clawgs_store.utils.event_ids import id_range, transcript_of
@@ -16,8 +16,6 @@ from clawgs_store.utils.times import shifted
 
 # A commit that was made anew keeps its author's time, which is within this long of the call that first made it.
 SAME_COMMIT = timedelta(minutes=15)
-# During a longer call, as one that waits for approval, a commit may well have been made somewhere else.
-LONGEST_COMMIT_CALL = timedelta(seconds=20)
 # A branch's name may be used again after this long.
 BRANCH_LIFE = timedelta(days=30)
 TRUNKS = ("main", "master", "develop", "trunk", "HEAD", "")
@@ -57,57 +55,29 @@ def that_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> Ite
             yield Call.of(row), "commit subject and time"
 
 
-def running_when_made(db: sqlite3.Connection, checkout: Checkout, commit: Commit) -> list[Call]:
-    """List the calls that made a commit in the second of this one's date, which an amend keeps."""
-    soonest = shifted(commit.authored_at, -LONGEST_COMMIT_CALL)
-    latest = shifted(commit.authored_at, timedelta(seconds=1))
-    rows = db.execute(
-        """SELECT m.* FROM json_each(?) CROSS JOIN commits AS m ON m.session_id = value
-        CROSS JOIN calls AS c ON c.id = m.event_id WHERE m.timestamp BETWEEN ? AND ?
-            AND (SELECT timestamp FROM entries WHERE id = c.result_id) BETWEEN ? AND ?""",
-        (
-            json.dumps(at_work(db, checkout, commit.authored_at, latest)),
-            *(soonest, latest, commit.authored_at, shifted(commit.authored_at, LONGEST_COMMIT_CALL)),
-        ),
-    )
-    return [Call.of(row) for row in rows]
-
-
 def that_held(
-    db: sqlite3.Connection, checkout: Checkout, texts: list[list[str]], types: tuple[str, ...], span: tuple[str, str]
-) -> Iterator[Call]:
-    """Yield, for each session, the event of these types by which it had held half the lines of one of the texts."""
+    db: sqlite3.Connection, checkout: Checkout, texts: list[list[str]], types: tuple[str, ...], since: str, until: str
+) -> list[Call]:
+    """List the events of these types by which a session had held half the lines of some text, the latest first."""
     phrases = any_of(phrase_of(line) for lines in texts for line in lines)
+    rows = db.execute(
+        f"""SELECT e.id AS event_id, e.timestamp, t.session_id, x.text
+        FROM sessions AS s CROSS JOIN transcripts AS t ON t.session_id = s.session_id
+        CROSS JOIN events_fts ON events_fts MATCH :words AND events_fts.rowid BETWEEN t.first_id AND t.last_id
+        CROSS JOIN entries AS e ON e.id = events_fts.rowid CROSS JOIN texts AS x ON x.id = e.id
+        WHERE s.last_activity_at >= :since AND s.started_at <= :until AND s.kind != 'review' AND {IN_REPOSITORY}
+            AND e.timestamp BETWEEN :since AND :until AND e.event_type IN (SELECT value FROM json_each(:types))""",
+        {"words": phrases, "places": checkout.places(db), "types": json.dumps(types), "since": since, "until": until},
+    )
     wanted = [set(bare(lines)) for lines in texts if lines]
-    for session in at_work(db, checkout, *span):
-        rows = db.execute(
-            """SELECT e.id AS event_id, e.timestamp, t.session_id, x.text FROM transcripts AS t
-            CROSS JOIN events_fts ON events_fts MATCH ? AND events_fts.rowid BETWEEN t.first_id AND t.last_id
-            CROSS JOIN entries AS e ON e.id = events_fts.rowid CROSS JOIN texts AS x ON x.id = e.id
-            WHERE t.session_id = ? AND e.event_type IN (SELECT value FROM json_each(?))
-                AND e.timestamp BETWEEN ? AND ?""",
-            (phrases, session, json.dumps(types), *span),
-        )
-        seen: set[bytes] = set()
-        for row in rows.fetchall():
-            [text] = bare([row["text"].replace("\n", " ")])
-            seen |= {line for lines in wanted for line in lines if line in text}
-            if any(2 * len(lines & seen) >= len(lines) for lines in wanted):
-                yield Call.of(row)
-                break
-
-
-def has_own_subject(db: sqlite3.Connection, commit: Commit) -> bool:
-    """Tell whether a subject is long enough to know a commit by, and no stored commit has it."""
-    query = "SELECT 1 FROM call_commits WHERE subject = ?"
-    return len(commit.subject.split()) > 3 and not db.execute(query, (commit.subject,)).fetchone()
-
-
-def at_work(db: sqlite3.Connection, checkout: Checkout, since: str, until: str) -> list[str]:
-    """List the ids of the sessions that were active in a repository at some time in a span."""
-    query = """SELECT session_id, project, repository FROM sessions
-        WHERE last_activity_at >= ? AND started_at <= ? AND kind != 'review'"""
-    return [id for id, project, remote in db.execute(query, (since, until)) if checkout.holds(project, remote)]
+    seen: dict[str, set[bytes]] = defaultdict(set)
+    found: dict[str, Call] = {}
+    for row in rows:
+        session, [text] = row["session_id"], bare([row["text"].replace("\n", " ")])
+        seen[session] |= {line for lines in wanted for line in lines if line in text}
+        if any(2 * len(lines & seen[session]) >= len(lines) for lines in wanted):
+            found.setdefault(session, Call.of(row))
+    return sorted(found.values(), reverse=True)
 
 
 def pull_requests(db: sqlite3.Connection, number: int) -> dict[str, list[sqlite3.Row]]:

@@ -33,8 +33,8 @@ _CHANGES_NO_FILE = re.compile(
     re.VERBOSE,
 )
 _READS = f"""
-SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, '') AS timestamp, c.file_path, c.command, c.result_id,
-    s.agent, s.cwd, s.project, s.repository
+SELECT c.id, s.session_id, coalesce(e.timestamp, s.started_at, '') AS timestamp, c.file_path, c.command,
+    s.cwd, s.project, s.repository
 FROM calls AS c CROSS JOIN counted_entries AS e ON e.id = c.id CROSS JOIN sessions AS s ON s.session_id = e.session_id
 WHERE c.outcome = 'ok' AND c.result_id IS NOT NULL AND c.id IN ({edits.NAMED} UNION ALL {edits.MATCHING})
     AND (c.kind = 'read' OR c.command GLOB 'cat *' OR c.command GLOB 'sed -n *')"""

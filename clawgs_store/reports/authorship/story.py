@@ -6,14 +6,15 @@ from typing import Any
 
 from clawgs_store.agents.shell import checks_run
 from clawgs_store.reports.authorship.commits import Call
-from clawgs_store.reports.authorship.context import Context, Said
+from clawgs_store.reports.authorship.context import Context
 from clawgs_store.reports.listing import Session, family
 from clawgs_store.reports.work import Work
 from clawgs_store.utils.event_ids import id_range, transcript_of
 
 _CALLS = """
-SELECT e.id AS event_id, e.session_id, e.timestamp, c.tool_name, c.kind, c.outcome, c.command, c.file_path, e.abandoned,
-    e.summary, (SELECT text FROM all_events WHERE id = c.result_id AND subtype = 'rejection') AS words
+SELECT e.id AS event_id, e.session_id, e.timestamp, c.tool_name, c.kind, c.outcome, c.command, c.file_path, e.summary,
+    c.kind = 'edit' AND e.abandoned AS is_withdrawn,
+    (SELECT text FROM all_events WHERE id = c.result_id AND subtype = 'rejection') AS words
 FROM transcripts AS t CROSS JOIN calls AS c ON c.id BETWEEN t.first_id AND t.last_id
 CROSS JOIN all_events AS e ON e.id = c.id
 WHERE t.session_id IN (SELECT value FROM json_each(?)) AND e.timestamp BETWEEN ? AND ? AND NOT e.inherited
@@ -36,12 +37,15 @@ def tell(context: Context, calls: list[Call], ends_in_commit: bool) -> dict[str,
         query = "SELECT max(timestamp) FROM entries WHERE id BETWEEN ? AND ?"
         until = max(until, db.execute(query, (last, context.turn_end(last))).fetchone()[0] or "")
     steps = db.execute(_CALLS, (members, since, until)).fetchall()
-    subagents = {call.session_id: call for call in calls if call.session_id != head["session_id"]}
+    subagents = {call.session_id: call.event_id for call in calls if call.session_id != head["session_id"]}
     return {
         "plans": [_plan(db, session) for session in context.chain(head["session_id"], "continued_from")[:0:-1]],
         "requests": sorted(requests.values(), key=lambda said: (said["timestamp"] or "", said["event_id"])),
-        "subagents": [_subagent(context, call) for call in subagents.values()],
-        "turned_down": [_turned_down(step) for step in steps if _was_turned_down(step)],
+        "subagents": [
+            {"session_id": session, "event_id": event, "task": (context.turn_start(event) or {}).get("text")}
+            for session, event in subagents.items()
+        ],
+        "turned_down": [_turned_down(step) for step in steps if step["outcome"] == "rejected" or step["is_withdrawn"]],
         "checks": _checks(steps),
     }
 
@@ -57,15 +61,6 @@ def _plan(db: sqlite3.Connection, session: Session) -> dict[str, Any]:
     prompts = [prompt for prompt in Work(db, session).prompts() if prompt["event_type"] != "command"]
     requests = [{name: prompt[name] for name in ("event_id", "timestamp", "text")} for prompt in prompts]
     return {"session_id": session["session_id"], "title": session["title"], "requests": requests}
-
-
-def _subagent(context: Context, call: Call) -> dict[str, Any]:
-    task: Said = context.turn_start(call.event_id) or {}
-    return {"session_id": call.session_id, "event_id": call.event_id, "task": task.get("text")}
-
-
-def _was_turned_down(step: sqlite3.Row) -> bool:
-    return bool(step["outcome"] == "rejected" or (step["kind"] == "edit" and step["abandoned"]))
 
 
 def _turned_down(step: sqlite3.Row) -> dict[str, Any]:
