@@ -69,7 +69,7 @@ def _find_jobs(db: Store, sources: list[Source], problems: list[Problem], links:
             with db.writing():
                 db.executemany("INSERT OR REPLACE INTO skipped_files VALUES (?, ?, ?, ?, ?)", scan.skipped)
     unknown = [job for job in jobs.values() if job.new_bytes == job.stamp[0]]
-    if vanished or returned or unknown:
+    if vanished or returned or (unknown and db.execute("SELECT 1 FROM files WHERE missing").fetchone()):
         from clawgs_store.ingest import moves
 
         for paths, is_missing in ((vanished, True), (returned, False)):

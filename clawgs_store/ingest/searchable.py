@@ -9,8 +9,8 @@ SEPARATOR = "\u200b"
 CJK = "\u3040-\u30ff\u3131-\u318e\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
 # SQLite's tokenizer knows Unicode 6.1, and takes later emoji and the icons of terminal fonts for letters.
 _PICTURES = "\u23f4-\u23ff\ue000-\uf8ff\U0001f000-\U0001faff"
-# How those characters start in UTF-8. Looking for bytes is many times faster than a regular expression.
-_LEAD_BYTES = (*range(0xE3, 0xF1), b"\xe2\x8f")
+# How those characters start in UTF-8. Looking for single bytes is many times faster than a regular expression.
+_LEAD_BYTES, _LEAD_PAIR = range(0xE3, 0xF1), b"\xe2\x8f"
 # A run of CJK, or a run of pictures that touches a word. The class comes first so that `re` can skip ahead.
 _TO_SPACE = rf"[{CJK}{_PICTURES}](?:(?<=[{CJK}])[{CJK}]*|(?<=[^\W_].)[{_PICTURES}]*|[{_PICTURES}]*(?=[^\W_]))"
 
@@ -45,7 +45,11 @@ def spaced(text: str) -> str | None:
     Chinese, Japanese and Korean put no spaces between words, so a word is searched as a phrase of characters.
     An emoji is set apart from a word that it touches.
     """
-    if text.isascii() or not any(map(text.encode().__contains__, _LEAD_BYTES)):
+    if text.isascii() or not _has_lead_byte(text.encode()):
         return None
     result, runs = re.subn(_TO_SPACE, lambda run: SEPARATOR + SEPARATOR.join(run[0]) + SEPARATOR, text)
     return result if runs else None
+
+
+def _has_lead_byte(data: bytes) -> bool:
+    return any(map(data.__contains__, _LEAD_BYTES)) or (_LEAD_PAIR[1] in data and _LEAD_PAIR in data)
