@@ -61,7 +61,7 @@ def project(path: str | None) -> str:
 
 
 def clock(stamp: str | None) -> str:
-    return f"{local(stamp):%H:%M}" if stamp else ""
+    return local(stamp).time().isoformat("minutes") if stamp else ""
 
 
 def day(stamp: str | None) -> str:
