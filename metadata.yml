@@ -60,7 +60,6 @@ databases:
 
       tool_calls:
         description: One row per tool call, with how it ended.
-        facets: [tool_name, outcome]
         columns:
           event_id: &call The event of the call.
           session_id: *session
@@ -109,7 +108,6 @@ databases:
 
       usage:
         description: One row per model response. The token columns mean the same for every agent.
-        facets: [model]
         columns:
           event_id: The response's event, if it has one.
           session_id: *session

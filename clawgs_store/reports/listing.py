@@ -214,25 +214,35 @@ def list_sessions(
     left out. With `file`, only sessions that changed it are listed, with `edit_count`, `last_edit_at`,
     `last_edit_event_id` and `edited_paths`, in the order of their last edits.
     """
-    filters = filters or Filters()
+    found = _listed(db, filters or Filters(), file, fold)
+    shown = list(found)[offset:][:limit]
+    sessions = sessions_by_id(db, shown)
+    totals = _totals(db, shown, fold)
+    return Listing([sessions[id] | totals[id] | found[id] for id in shown], len(found))
+
+
+def project_counts(db: sqlite3.Connection, filters: Filters, file: str | None) -> dict[str, int]:
+    """Count the sessions that each project would list under the other filters, the latest project first."""
+    query = """SELECT project, count(*) FROM sessions WHERE +session_id IN (SELECT value FROM json_each(?))
+        AND project > '' GROUP BY 1 ORDER BY max(last_activity_at) DESC"""
+    return dict(db.execute(query, [json.dumps(list(_listed(db, filters._replace(project=None), file, True)))]))
+
+
+def _listed(db: sqlite3.Connection, filters: Filters, file: str | None, fold: bool) -> dict[str, Session]:
     where, values = conditions(db, filters)
     head_of = heads(db) if fold else {}
     rows = db.execute(
         f"SELECT session_id, kind FROM sessions AS s WHERE {where} ORDER BY last_activity_at DESC, session_id", values
     )
     passing = [id for id, kind in rows if not fold or kind != "review"]
-    found: dict[str, Session] = {}
     if file is None:
-        found = {head_of.get(id, id): {} for id in passing}
-    else:
-        allowed = set(passing)
-        for edit in edits_of(db, file, filters):
-            if edit["session_id"] in allowed:
-                _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
-    shown = list(found)[offset:][:limit]
-    sessions = sessions_by_id(db, shown)
-    totals = _totals(db, shown, fold)
-    return Listing([sessions[id] | totals[id] | found[id] for id in shown], len(found))
+        return {head_of.get(id, id): {} for id in passing}
+    found: dict[str, Session] = {}
+    allowed = set(passing)
+    for edit in edits_of(db, file, filters):
+        if edit["session_id"] in allowed:
+            _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
+    return found
 
 
 def _count_edit(found: dict[str, Session], session_id: str, edit: sqlite3.Row) -> None:

@@ -18,7 +18,7 @@ SETTINGS = {
     "allow_download": False,
     "default_cache_ttl": 0,
     "default_page_size": 50,
-    "facet_time_limit_ms": 100,
+    "facet_time_limit_ms": 10_000,
     "max_csv_mb": 0,
     "num_sql_threads": 4,
     "sql_time_limit_ms": 10_000,

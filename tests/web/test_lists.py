@@ -76,6 +76,7 @@ def test_filters_add_up_and_projects_of_one_name_differ(page, site):
     page.get_by_label("since").fill("2025-01-01")
     page.keyboard.press("Enter")
     expect(page.locator(".rows .meta > :first-child")).to_have_text(["one/twin", "two/twin"])
+    expect(page.locator("aside .number")).to_have_text(["1", "1"])
     page.locator("aside").get_by_role("link", name="one/twin").click()
     expect(page.locator("h1")).to_have_text("one/twin")
     expect(page.locator(".rows .title")).to_have_text(["Twin 513"])

@@ -2,6 +2,7 @@
 
 import html
 import re
+import time
 from contextlib import closing
 
 import pytest
@@ -174,6 +175,13 @@ def test_usage_pages_hold_each_row_once_with_the_latest_or_most_expensive_first(
     pages = [shown(usage.usage, by=by, page=page) for page in "123"]
     assert [re.findall(r"data-stop>[^<]*-0(\d)<", page) for page in pages] == [["3", "2"], ["1"], []]
     assert "Page 1 of 2" in pages[0]
+
+
+def test_usage_names_both_offsets_of_a_zone_with_summer_time(stored, shown, monkeypatch):
+    stored(Claude().user("Go").say("Done"))
+    monkeypatch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
+    time.tzset()
+    assert "local (EST, UTC-05:00 or EDT, UTC-04:00)" in shown(usage.usage)
 
 
 def test_a_crews_worker_is_on_the_home_page(stored, shown):

@@ -165,5 +165,5 @@ def test_subagents_are_reached_from_their_own_calls_and_lead_back_to_them(page, 
 
 def test_a_fork_leads_back_to_the_last_event_that_it_copied(page):
     page.goto(f"/session/{session_id(5)}")
-    page.locator(".origin a").click()
+    page.keyboard.press("u")
     expect(page.locator(".target")).to_contain_text("It is fixed")

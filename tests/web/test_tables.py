@@ -73,6 +73,12 @@ def test_paging_a_sorted_table_reaches_each_row_once(site, sort):
     assert sorted(seen) == site.box.column("SELECT session_id FROM sessions ORDER BY 1")
 
 
+def test_a_key_turns_a_table_s_page(page, site):
+    page.goto("/clawgs/events?_size=1&_sort=id")
+    page.keyboard.press("n")
+    expect(page.locator("td.col-id")).to_have_text(str(site.box.column("SELECT id FROM events ORDER BY id")[1]))
+
+
 def test_a_slip_keeps_the_text(page):
     page.goto("/clawgs?sql=selct+41+%2B+1+as+answer")
     expect(page.get_by_label("sql")).to_have_value("selct 41 + 1 as answer")

@@ -21,7 +21,7 @@ def home(visit: Visit) -> str:
         "home.html",
         visit,
         live=_live(visit),
-        projects=projects,
+        projects=[(each.path, each.session_count) for each in projects],
         recent=recent or [({}, history.sessions(limit=PAGE_SIZE))],
         notes=[*visit.importing.unreadable, *notes.left_out(history.db)],
         sources=[] if projects else places_to_name(history.db, roots.sources(history.db)),
@@ -31,8 +31,10 @@ def home(visit: Visit) -> str:
 
 def sessions(visit: Visit) -> str:
     place: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
-    found = visit.history.sessions(file=visit.args.get("file"), **place, **visit.narrowing())
-    choices = {"projects": visit.history.projects(), "agents": listing.agents(visit.history.db)}
+    history, file, narrowing = visit.history, visit.args.get("file"), visit.narrowing()
+    found = history.sessions(file=file, **place, **narrowing)
+    counts = listing.project_counts(history.db, history.filters(**narrowing), file)
+    choices = {"projects": counts.items(), "agents": listing.agents(history.db)}
     return render("sessions.html", visit, found=found, page_size=PAGE_SIZE, stamp=_stamp(visit), **choices)
 
 

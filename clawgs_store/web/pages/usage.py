@@ -130,9 +130,14 @@ def _typed(timestamp: str) -> str:
 
 
 def _zone() -> str:
-    now = datetime.now().astimezone()
-    offset = f"UTC{now.isoformat()[-len('+00:00') :]}".removesuffix("+00:00")
-    return offset if now.tzname() == offset or not f"{now:%Z}".isalpha() else f"{now:%Z}, {offset}"
+    """Name the local zone as it is in January and in July, since a page may have days of both."""
+    moments = (datetime(date.today().year, month, 1).astimezone() for month in (1, 7))
+    return " or ".join(dict.fromkeys(map(_zone_at, moments)))
+
+
+def _zone_at(moment: datetime) -> str:
+    offset = f"UTC{moment.isoformat()[-len('+00:00') :]}".removesuffix("+00:00")
+    return offset if moment.tzname() == offset or not f"{moment:%Z}".isalpha() else f"{moment:%Z}, {offset}"
 
 
 def _ranges(visit: Visit) -> dict[int, str]:

@@ -7,6 +7,7 @@ addEventListener("DOMContentLoaded", () => {
     const link = row.querySelector("a[href*='?at='], a[href^='/event/']") ?? row.querySelector("a[href^='/session/']");
     link?.setAttribute("data-stop", "");
   }
+  document.querySelector(".table-wrapper + p > a[href*='_next=']")?.setAttribute("data-key", "n");
 });
 
 // Datasette's column menu opens only on a click, and comes last in the page.
