@@ -73,7 +73,7 @@ class Finder:
                 AND x.text LIKE :rare ESCAPE '\\' AND x.text LIKE :whole ESCAPE '\\'""",
             scope.values | {"transcripts": json.dumps(sorted(scope.passing)), "rare": rare, "whole": whole},
         )
-        return array("q", [id for id, text in rows if query.pattern.search(text)])
+        return array("q", [id for id, text in rows if query.pattern.is_in(text)])
 
     def _as_typed(self) -> Matches:
         query, index = self.query, self.index

@@ -15,6 +15,8 @@ Mode = Literal["words", "exact", "substring", "regex"]
 Span = tuple[int, int]
 
 LONGEST_QUERY = 2000
+# In characters a second. A pattern that falls a second behind this is stopped.
+SLOWEST_SCAN = 1_000_000
 # Up to this many terms, an event that has them all comes before any that does not.
 FEW_WORDS = 3
 # The index splits text at everything but letters and digits.
@@ -100,9 +102,8 @@ class Query:
         if mode == "words" and not self.terms and self.text.strip(' \t\n"“”*'):
             # Punctuation alone, such as `=>`, is not in the index.
             self.text, self.mode = self.text.strip().strip('"“”'), "substring"
-        source = self.text if mode == "regex" else re.escape(self.text)
         is_scan = self.mode in ("substring", "regex") and typed
-        self.pattern = compiled(source, re.IGNORECASE | re.MULTILINE) if is_scan else None
+        self.pattern = Pattern(self.text if mode == "regex" else re.escape(self.text)) if is_scan else None
         self._longest_token = max((token for term in self.terms for token in term.tokens), key=len, default="")
         self.literals = [term.literal for term in self.terms if term.literal and mode == "words"]
         # The terms that say what is sought, each with what may stand in for it.
@@ -132,7 +133,7 @@ class Query:
         Unless this is a scan, the text must be `prepared`.
         """
         if self.pattern:
-            return [(match.span() for match in self.pattern.finditer(text))]
+            return [self.pattern.spans(text)]
         plain, (wholes, keywords) = folded(text), self._sought
         for parts in wholes:
             if all(any(_spans(part, text, plain)) for part in parts):
@@ -153,7 +154,7 @@ class Query:
     def is_in(self, text: str) -> bool:
         """Tell whether a text has all the terms as they were typed."""
         if not self.terms:
-            return bool(self.pattern and self.pattern.search(text))
+            return bool(self.pattern and self.pattern.is_in(text))
         if self._longest_token not in folded(text):
             return False
         text = prepared(text)
@@ -201,7 +202,7 @@ def required_text(typed: str, mode: Mode) -> str:
 
 def _outside_groups(pattern: str) -> str:
     """The characters that a pattern matches literally and once, with a NUL for all else. In doubt, nothing."""
-    if re.search(r"\(\?[#a-zA-OQ-Z]|\\[0-9xuUN]", pattern):
+    if re.search(r"\(\?[#a-zA-OQ-Z]|\\[0-9xuUN]|\[:", pattern):
         return ""
     depth, text = 0, ""
     for atom, repeat in re.findall(_REGEX_ATOM, pattern, re.DOTALL):
@@ -213,11 +214,32 @@ def _outside_groups(pattern: str) -> str:
     return text
 
 
-def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern, flags)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise BadQuery(f"{pattern!r} is not a regular expression: {error}.") from None
+class Pattern:
+    """A person's regular expression, in the syntax of `re`.
+
+    `regex` runs it, since `re` cannot be stopped and holds Python's lock: a runaway pattern would halt a whole server.
+    """
+
+    def __init__(self, source: str) -> None:
+        import regex
+
+        try:
+            re.compile(source)
+            # To `regex`, braces such as `{e}` would ask for a fuzzy match.
+            plain = re.sub(r"(\\N\{|\\.)|\{(?![\d,]*\})", lambda found: found[1] or r"\{", source)
+            self._compiled = regex.compile(plain, regex.IGNORECASE | regex.MULTILINE)
+        except (re.error, regex.error, OverflowError, RecursionError) as error:
+            raise BadQuery(f"{source!r} is not a regular expression: {error}.") from None
+
+    def spans(self, text: str) -> Iterator[Span]:
+        try:
+            for match in self._compiled.finditer(text, concurrent=True, timeout=1 + len(text) / SLOWEST_SCAN):
+                yield match.span()
+        except TimeoutError:
+            raise BadQuery("the pattern is too slow for one of the texts. Use fewer repeats within repeats.") from None
+
+    def is_in(self, text: str) -> bool:
+        return any(self.spans(text))
 
 
 def prepared(text: str) -> str:

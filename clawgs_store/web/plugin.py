@@ -3,11 +3,12 @@
 import asyncio
 import re
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from datasette import Response, hookimpl
-from datasette.utils import tilde_decode
+from datasette.utils import sqlite_timelimit, tilde_decode
 from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
@@ -19,7 +20,6 @@ from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.utils.text import printable
 from clawgs_store.web.database import add_functions
 from clawgs_store.web.pages import activity, file, home, search, session, usage
-from clawgs_store.web.scans import apart
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import JINJA, render, session_url
 from clawgs_store.web.visit import Moved, Visit, url
@@ -41,6 +41,7 @@ PAGES: dict[str, Callable[..., Any]] = {
     "/usage": usage.usage,
 }
 WRAPPED_CELL, LONGEST_CELL = 60, 4000
+SCAN_SECONDS = 30
 
 
 @hookimpl  # type: ignore[untyped-decorator]
@@ -91,9 +92,7 @@ def _view(page: Callable[..., Any]) -> Any:
 
 def _response(page: Callable[..., Any], visit: Visit, parts: dict[str, str]) -> Any:
     try:
-        if "find" in visit.args and visit.args.get("mode") == "regex":
-            body = apart(_made_anew, visit.history, page=page, asked=visit[1:], parts=parts)
-        else:
+        with _time_limit(visit):
             body = page(visit, **parts)
     except Moved as moved:
         return Response.redirect(moved.url)
@@ -104,10 +103,18 @@ def _response(page: Callable[..., Any], visit: Visit, parts: dict[str, str]) -> 
     return Response.html(body) if isinstance(body, str) else Response.json(body)
 
 
-def _made_anew(history: History, page: Callable[..., Any], asked: tuple[Any, ...], parts: dict[str, str]) -> Any:
-    """Make a page in another process, from all of its `Visit` but the store."""
-    with history.db.reading():
-        return page(Visit(history, *asked), **parts)
+@contextmanager
+def _time_limit(visit: Visit) -> Iterator[None]:
+    """Stop a slow scan by a pattern. Nothing else would, and a few of them would take all the server's threads."""
+    is_scan = visit.args.get("mode") == "regex"
+    try:
+        with sqlite_timelimit(visit.history.db, SCAN_SECONDS * 1000) if is_scan else nullcontext():
+            yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_INTERRUPT:
+            raise
+        advice = "Narrow it with a filter, or run `clawgs search --regex`."
+        raise ClawgsError(f"the scan was stopped after {SCAN_SECONDS} s. {advice}") from error
 
 
 @hookimpl  # type: ignore[untyped-decorator]

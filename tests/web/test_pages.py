@@ -12,8 +12,8 @@ from clawgs_store.db.connection import open_read_only
 from clawgs_store.demo.transcripts import Claude, Codex, session_id
 from clawgs_store.reports.usage import GROUPINGS
 from clawgs_store.utils.text import project_names
-from clawgs_store.web import markup
-from clawgs_store.web.pages import home, session, usage
+from clawgs_store.web import markup, plugin
+from clawgs_store.web.pages import home, search, session, usage
 from clawgs_store.web.visit import Importing, Visit
 from transcripts import Pi
 
@@ -182,6 +182,22 @@ def test_usage_names_both_offsets_of_a_zone_with_summer_time(stored, shown, monk
     monkeypatch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
     time.tzset()
     assert "local (EST, UTC-05:00 or EDT, UTC-04:00)" in shown(usage.usage)
+
+
+def test_a_pattern_keeps_its_braces_and_a_runaway_or_slow_one_is_stopped(stored, monkeypatch):
+    def found(pattern):
+        with closing(open_read_only(str(box.db))) as db:
+            visit = Visit(History(db), "/search", {"q": pattern, "mode": "regex"}, Importing())
+            return text_of(plugin._response(search.search, visit, {}).body)
+
+    claude = Claude().user("a" * 80 + "b").say("Print x{e} here")
+    for turn in range(200):
+        claude.say(f"Only x{turn}")
+    box = stored(claude)
+    assert "1 hit in 1 session" in found("(x{e})")
+    assert "too slow for one of the texts" in found("^(a|aa)+$")
+    monkeypatch.setattr(plugin, "SCAN_SECONDS", 0)
+    assert "the scan was stopped after 0 s" in found("x.")
 
 
 def test_a_crews_worker_is_on_the_home_page(stored, shown):

@@ -1,14 +1,10 @@
 """The search page."""
 
-from functools import partial
 from typing import Any, get_args
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.history import History
 from clawgs_store.search import engine
 from clawgs_store.search.words import Mode
-from clawgs_store.utils.text import project_names
-from clawgs_store.web.scans import apart
 from clawgs_store.web.templating import render
 from clawgs_store.web.visit import Visit
 
@@ -26,12 +22,10 @@ def search(visit: Visit) -> str:
     shown: dict[str, Any] = {"words": words, "mode": mode, "order": order, "page_size": PAGE_SIZE}
     if not words.strip():
         return render("search.html", visit, **shown)
-    run = partial(apart, History.search, visit.history) if mode == "regex" else visit.history.search
     page: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     try:
-        results = run(words=words, mode=mode, order=order, counts=counts, **page, **visit.narrowing())
+        results = visit.history.search(words, mode=mode, order=order, counts=counts, **page, **visit.narrowing())
     except ClawgsError as error:
         return render("search.html", visit, error=str(error), **shown)
-    names = project_names([project for project, _ in results.counts["project"]])
     can_count = counts < results.hit_count <= MOST_COUNTED
-    return render("search.html", visit, results=results, names=names, can_count=can_count, **shown)
+    return render("search.html", visit, results=results, can_count=can_count, **shown)
