@@ -17,21 +17,27 @@ from clawgs_store.db.store import PAUSE_SECONDS, Store
 
 # 64 MB, which holds the write lock for about 50 ms.
 PAGES_AT_ONCE = 4096
-# By a page's first byte. Any other page holds one long value, or nothing, and starts with a zero.
+# By a page's first byte. Any other page starts with another's number, so with a zero in a store under 256 GB.
 _HEADER_SIZES = {INDEX_LEAF: 8, TABLE_LEAF: 8, INDEX_INTERIOR: 12, TABLE_INTERIOR: 12}
 _ZEROS = bytes(PAGE_SIZE)
 
 
 def scrub(db: Store) -> bool:
     """Leave nothing that was deleted in the store's files. Return False if another program's read prevents it."""
-    is_usual = db.has_wal() and db.execute("PRAGMA page_size").fetchone()[0] == PAGE_SIZE
     with explained(db.path):
-        if not is_usual or db.execute("SELECT needs_vacuum FROM store").fetchone()[0]:
+        if not _has_usual_pages(db) or db.execute("SELECT needs_vacuum FROM store").fetchone()[0]:
             db.execute_when_free("VACUUM")
             with db.writing():
                 db.execute("UPDATE store SET needs_vacuum = 0")
             return db.empty_wal()
         return _zero_unused_space(db) and db.empty_wal()
+
+
+def _has_usual_pages(db: Store) -> bool:
+    """Tell whether a page's first byte says what it is. The maps that `auto_vacuum` keeps can start as tables do."""
+    query = "SELECT page_size, auto_vacuum, page_count FROM pragma_page_size, pragma_auto_vacuum, pragma_page_count"
+    page_size, auto_vacuum, page_count = db.execute(query).fetchone()
+    return db.has_wal() and page_size == PAGE_SIZE and not auto_vacuum and page_count < 2**24
 
 
 def _zero_unused_space(db: Store) -> bool:
