@@ -133,3 +133,18 @@ def test_the_socket_refuses_what_it_cannot_do_and_follows_a_new_session(crew, tm
     crew.run("stop")
     assert not status(crew)
     eventually(lambda: not address.parent.exists())
+
+
+def test_a_message_that_was_queued_when_the_window_closed_is_in_the_editor_when_it_reopens(crew, tmux, model):
+    crew.run("create", "Watch the notes")
+    settle(crew, model, "[Clawa]\nWatch the notes")
+    window = "watch-the-notes-clawa"
+    crew.run("steer", "1", call("bash", command="sleep 60"))
+    eventually(lambda: status(crew).current_tool_name == "bash")
+    crew.run("steer", "1", "Then tag it", "--follow-up")
+    crew.run("stop")
+    crew.run("jump", "1")
+    eventually(lambda: "Then tag it" in "".join(tmux("capture-pane", "-p", "-t", window)))
+    assert not model.heard("Then tag it")
+    tmux("send-keys", "-t", window, "Enter")
+    settle(crew, model, "[Clawa]\nThen tag it")

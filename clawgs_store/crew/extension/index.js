@@ -2,7 +2,7 @@
 // and the main session's commands. Every rule is left to the command line, so that it exists once.
 
 import { crew } from "./cli.js";
-import { deliver, lastReply } from "./mail.js";
+import { deliver, lastReply, restoreQueued } from "./mail.js";
 import { addMainSession } from "./main.js";
 import { isLinked, listen, request } from "./server.js";
 
@@ -122,6 +122,7 @@ export default function (pi) {
     if (pi.getCommands().some(({ name, source }) => name === "claw" && source === "extension")) return;
     await serve(pi, ctx);
     addMessageTool(pi);
+    if (reason === "startup") restoreQueued(ctx);
     if (!workerId) return addMainSession(pi, ctx, reason === "startup");
     addReporting(pi);
     // After /new or /resume, the registry must name the file that the worker is now in.

@@ -60,3 +60,17 @@ export function lastReply(ctx) {
   if (!message) return null;
   return { role: "assistant", content: textOf(message), timestamp: message.timestamp, error: message.errorMessage };
 }
+
+// Pi's queue ends with its process. What was still in it goes to the editor, as on Esc, since it may be stale by now.
+export function restoreQueued(ctx) {
+  const queued = [];
+  for (const { customType, data, message } of ctx.sessionManager.getBranch()) {
+    if (customType === "clawas-mail") queued.push(data.userMessageContent);
+    if (message?.role !== "user") continue;
+    const place = queued.indexOf(typeof message.content === "string" ? message.content : textOf(message));
+    // A prompt that is no mail means that a person has been there since.
+    if (place < 0) queued.length = 0;
+    else queued.splice(place, 1);
+  }
+  if (queued.length) ctx.ui.setEditorText(queued.join("\n\n"));
+}
