@@ -90,11 +90,14 @@ class Scope:
         return is_here or self.has_session(row["session_id"])
 
     def _current(self) -> str:
-        """Return the caller's session. Where a daemon stands between us, that is the one that has just been active."""
-        for row in self.running():
-            if row["is_caller"] and self.has_session(row["session_id"]):
-                return str(row["session_id"])
-        return self._latest(self.folder)
+        """Return the caller's session. Where a daemon stands between us, it is known only if no other is at work."""
+        running = [row for row in self.running() if self.has_session(row["session_id"])]
+        if callers := [row for row in running if row["is_caller"]]:
+            return str(callers[0]["session_id"])
+        working = [row["session_id"] for row in running if row["state"] != "idle" and row["project"] in self._projects]
+        if len(working) > 1:
+            raise ClawgsError("several sessions are at work here, and yours cannot be told. `status` gives their ids.")
+        return str(working[0]) if working else self._latest(self.folder)
 
     def _latest(self, project: str | None) -> str:
         for session in self.history.sessions(project=project, limit=LATEST_TRIED).sessions:

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from clawgs_store import History
 from clawgs_store.errors import ClawgsError
 from clawgs_store.mcp import tools as tools_module
 from clawgs_store.mcp.answers import PREFACE
@@ -211,3 +212,16 @@ def test_the_server_over_stdio(box, options):
     refusal = ask("tools/call", name="read", arguments={"id": "nothing"})
     assert refusal["isError"] and "`search` gives ids" in refusal["content"][0]["text"]
     assert server.communicate(timeout=20)[0] == b"" and server.returncode == 0
+
+
+def test_behind_a_daemon_current_is_the_one_session_at_work_and_is_never_guessed(box, shop, tools, monkeypatch):
+    own, later = session(1, shop).user("Mine"), session(2, shop, start="2026-04-01T09:00:00").user("Theirs")
+    place = {"pid": None, "cwd": str(shop), "project": str(shop)}
+    running = [place | {"session_id": own.id, "state": "busy"}, place | {"session_id": later.id, "state": "idle"}]
+    monkeypatch.setattr(History, "live", lambda self: running)
+    own.save(box.home)
+    later.save(box.home)
+    assert "Mine" in tools.read("current")
+    running[1]["state"] = "busy"
+    with pytest.raises(ClawgsError, match="several sessions are at work"):
+        tools.read("current")
