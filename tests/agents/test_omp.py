@@ -88,3 +88,11 @@ def test_in_a_folder_that_it_shares_with_pi_each_file_goes_to_its_writer(box):
     box.run("restore", ours.id, env=env)
     assert path.exists()
     assert box.run("resume", ours.id, "--print", env=env).stdout.endswith(f"omp --resume {ours.id}\n")
+
+
+def test_recover_warns_of_an_edit_in_its_own_patch_format(box):
+    session = Pi().user("Go").call("write", {"path": "cart.py", "content": "x\n"}).result("Done")
+    session.call("edit", {"input": "[cart.py#1A]\nreplace 1:\n+y"})
+    session.result("Done").records[-1]["message"]["details"] = {"path": f"{CWD}/cart.py"}
+    save(box, session)
+    assert "changed is left out" in box.run("recover", f"{CWD}/cart.py").stderr

@@ -114,7 +114,12 @@ def _changes(db: sqlite3.Connection, name: str) -> Iterator[Step]:
     for edit in edits.naming(db, [name]):
         call = edit.timestamp, edit.event_id, edit.session_id
         place = edit.project, edit.repository, edit.kind == "shell"
-        for change in edit.changes():
+        changes = list(edit.changes())
+        if not any((path or "").endswith(name) for change in changes for path in (change.path, change.moved_from)):
+            # An edit in a format that we cannot read is left out, as what a command wrote is.
+            for (path,) in db.execute("SELECT file_path FROM call_edits WHERE call = ?", (edit.event_id,)).fetchall():
+                yield Step(*call, path, edit.project, edit.repository, True, Change(path, []))
+        for change in changes:
             yield Step(*call, change.path, *place, change)
             if change.moved_from:
                 yield Step(*call, change.moved_from, *place, Change(change.moved_from, [], is_deleted=True))
