@@ -1,6 +1,7 @@
 """Following files that vanish, come back or move, as when a home or a project's folder is renamed."""
 
 import os
+import re
 import sqlite3
 from collections import defaultdict
 from contextlib import suppress
@@ -15,6 +16,7 @@ from clawgs_store.ingest.writer import Writer, writing
 from clawgs_store.sources.files import Job
 from clawgs_store.sources.lines import text_of
 
+_TIME = re.compile(rb'"\d{4}-\d\d-\d\dT[\d:.]+')
 # A shared text or document describes its own root, as by naming a folder's project, so it never moves to another.
 _LOCAL_FILES = """
 SELECT files.id, root_id, files.agent, name, format, role, session_id, size, roots.path AS root, files.path
@@ -65,8 +67,10 @@ def _continues(db: Store, job: Job, file: sqlite3.Row) -> bool:
     with suppress(OSError, DamagedArchive), open(job.full_path, "rb") as raw:
         stream = text_of(raw, file["format"], job.path)
         if is_new and file["role"] == "transcript" and file["session_id"]:
-            is_named = is_uuid(file["session_id"]) and file["session_id"] == job.source.session_id
-            return is_named or stream.readline().startswith(chunks.open_file(db, file["id"]).readline())
+            new, old = stream.readline(), chunks.open_file(db, file["id"]).readline()
+            # A first line that was edited still has its times.
+            is_edited = is_uuid(file["session_id"]) and _TIME.findall(new) == _TIME.findall(old) != []
+            return is_edited or new.startswith(old)
         return chunks.begins(stream, db, file["id"], is_shared=not file["session_id"])
     return False
 
