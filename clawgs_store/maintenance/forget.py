@@ -14,7 +14,6 @@ from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest import index, sessions, transcripts
 from clawgs_store.ingest.catch_up import derive_outdated
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE
-from clawgs_store.ingest.tables import LIST, listed
 from clawgs_store.ingest.writer import Writer, writing
 from clawgs_store.live import hook_state
 from clawgs_store.maintenance import resume, shared_files
@@ -116,6 +115,31 @@ def projects_inside(db: Store, project: str) -> list[str]:
 
 def erase(db: Store, subject: Subject) -> Copies:
     """Remove the rows and the archived bytes, a few megabytes to a transaction. `wipe` must follow."""
+    _keep_out(db, subject)
+    # Side files go first, since they are found through their transcripts.
+    files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
+    shared_files.erase_paths(db, subject.folders)
+    shared, pending = shared_files.blank_forgotten_lines(db), list(files)
+    for file in files:
+        if file["size"] > TRANSACTION_SIZE:
+            _shorten(db, file)
+    while True:
+        with writing(db) as writer:
+            _remove_some(writer, pending)
+            if not pending:  # In the same transaction, since only their files and rows show a `forget` as unfinished.
+                _remove_mentions(writer, subject, files)
+                break
+    for session in hook_state.sessions():
+        if session["session_id"] in subject.session_ids:
+            hook_state.remove(session)
+    shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
+    in_databases = [file for file in files if file["format"] == "database"]
+    own = [file for file in files if file["format"] != "database"]
+    return Copies(_on_disk(own), _on_disk(shared + in_databases))
+
+
+def _keep_out(db: Store, subject: Subject) -> None:
+    """Record what is forgotten, so that nothing of it comes in from now on."""
     named = {"ids": json.dumps(subject.session_ids)}
     lines = shared_files.line_names(db, subject.session_ids)
     outputs, hosts, cwds = ([row[0] for row in db.execute(sql, named)] for sql in (_EXTERNAL_OUTPUTS, _HOSTS, _CWDS))
@@ -127,32 +151,8 @@ def erase(db: Store, subject: Subject) -> Copies:
         forgotten.add_subagents_of(db, hosts)
         forgotten.add_directories(db, [*subject.folders, *cwds])
         # An importer may hold lines that it read before this. A new revision makes it read them again.
-        update = f"UPDATE files SET revision = ? WHERE session_id IN {LIST}"
-        db.execute(update, (cursors.new_revision(), listed(["", *hosts])))
-    # From here on nothing of them comes in. Side files go first, since they are found through their transcripts.
-    files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
-    shared_files.erase_paths(db, subject.folders)
-    shared, pending = shared_files.blank_forgotten_lines(db), list(files)
-    for file in files:
-        if file["size"] > TRANSACTION_SIZE:
-            _shorten(db, file)
-    while True:
-        with writing(db) as writer:
-            _remove_some(writer, pending)
-            if not pending:
-                for row in db.execute(f"SELECT * FROM transcripts WHERE session_id IN {_WANTED}", named).fetchall():
-                    writer.remove_transcript(row)
-                writer.finish()
-                _remove_mentions(db, subject, files)
-                _remove_unused_repositories(db)
-                break
-    for session in hook_state.sessions():
-        if session["session_id"] in subject.session_ids:
-            hook_state.remove(session)
-    shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
-    in_databases = [file for file in files if file["format"] == "database"]
-    own = [file for file in files if file["format"] != "database"]
-    return Copies(_on_disk(own), _on_disk(shared + in_databases))
+        update = "UPDATE files SET revision = ? WHERE session_id = ?"
+        db.executemany(update, [(cursors.new_revision(), session_id) for session_id in ("", *hosts)])
 
 
 def damaged_stores(db: Store) -> list[str]:
@@ -205,13 +205,16 @@ def wipe(db: Store) -> bool:
     return True
 
 
-def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> None:
+def _remove_mentions(writer: Writer, subject: Subject, files: list[sqlite3.Row]) -> None:
     """Remove the sessions from each table that has a `session_id`, even one added later, and from those of paths."""
+    db, named = writer.db, {"ids": json.dumps(subject.session_ids)}
+    for transcript in db.execute(f"SELECT * FROM transcripts WHERE session_id IN {_WANTED}", named).fetchall():
+        writer.remove_transcript(transcript)
+    writer.finish()
     tables = db.execute(
         """SELECT printf('"%w"', t.name) FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
         WHERE t.type = 'table' AND t.rootpage AND c.name = 'session_id' AND t.name NOT IN ('files', 'transcripts')"""
     ).fetchall()
-    named = {"ids": json.dumps(subject.session_ids)}
     for (table,) in tables:
         db.execute(f"DELETE FROM {table} WHERE session_id IN {_WANTED}", named)
     # A database goes on being followed for its other sessions.
@@ -222,9 +225,6 @@ def _remove_mentions(db: Store, subject: Subject, files: list[sqlite3.Row]) -> N
         # A short id may be a part of any path.
         names_one = f"SELECT 1 FROM json_each(:ids) WHERE length(value) >= 16 AND instr({table}.{path}, value)"
         db.execute(f"DELETE FROM {table} WHERE EXISTS ({names_one})", named)
-
-
-def _remove_unused_repositories(db: Store) -> None:
     used = "SELECT cwd FROM transcripts UNION SELECT directory FROM call_commits EXCEPT SELECT NULL"
     db.execute(f"DELETE FROM repositories WHERE cwd NOT IN ({used})")
     sessions.refresh_unsure_projects(db)
