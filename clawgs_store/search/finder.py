@@ -99,7 +99,7 @@ class Finder:
             found["similar"] = self.index.events(" ".join(stretch.expression for stretch in query.stretches))
         if len(query.keywords) > 1:
             together = set().union(*map(by_transcript, found.values()))
-            has_room = len(together) <= ENOUGH_TRANSCRIPTS
+            has_room = len(together) <= ENOUGH_TRANSCRIPTS or together.isdisjoint(self.scope.passing)
             if is_loose and (has_room or not query.is_few):
                 found["some"] = self.scores.with_some()
             if not is_loose or (has_room and (query.is_few or not found["some"])):

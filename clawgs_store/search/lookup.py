@@ -11,7 +11,6 @@ from clawgs_store.search.words import Query, Term
 from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED, id_range
 
 Ids = array  # of 'q'. A common word has a million matches in a large store, so they stay packed.
-PIECE = 64 << 10
 # Of the events with the phrase, this many of the latest are checked for being calls of this search.
 CALLS_CHECKED = 1000
 
@@ -108,7 +107,7 @@ class Index:
     def _ids(self, rows: str, value: str, limit: int = -1) -> "Ids[int]":
         rows += f" LIMIT {limit}" if limit > 0 else ""
         [(numbers,)] = self.db.execute(f"SELECT group_concat(id) FROM ({rows})", (value,))
-        return packed(numbers or "")
+        return packed(numbers)
 
 
 def any_of(terms: Iterable[Term]) -> str:
@@ -124,9 +123,6 @@ def merged(lists: Iterable[Collection[int]]) -> "Ids[int]":
     return array("q", dict.fromkeys(sorted(chain(*filled))))
 
 
-def packed(numbers: str) -> "Ids[int]":
-    """Read numbers with commas between them, a piece at a time, so that a million are never all objects at once."""
-    ids = array("q")
-    for piece in re.finditer(rf"\d.{{0,{PIECE}}}\d*", numbers):
-        ids.fromlist(json.loads(f"[{piece[0].rstrip(',')}]"))
-    return ids
+def packed(numbers: str | None) -> "Ids[int]":
+    """Read what `group_concat` gave, which is many times quicker than a row for each id."""
+    return array("q", json.loads(f"[{numbers or ''}]"))

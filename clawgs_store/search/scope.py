@@ -83,7 +83,7 @@ class Scope:
                 wanted += part
         sql = f"""SELECT group_concat(e.id) FROM json_each(:ids) AS hit
             CROSS JOIN entries AS e ON e.id = hit.value WHERE {self.event_test}"""
-        return packed(self.db.execute(sql, self.values | {"ids": json.dumps(wanted.tolist())}).fetchone()[0] or "")
+        return packed(self.db.execute(sql, self.values | {"ids": json.dumps(wanted.tolist())}).fetchone()[0])
 
 
 def by_transcript(ids: "Ids[int]") -> "dict[int, Ids[int]]":

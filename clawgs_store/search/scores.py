@@ -22,8 +22,8 @@ INJECTED_FACTOR = 0.3
 MOST_EVENTS = 1000
 # A word in more messages than this, and than this share of the turns, counts once in each. That is quicker.
 MOST_MESSAGES, COMMON_SHARE = 1500, 0.25
-# The rarest words are scored, until they are in this many messages, or one for each turn of the store. The others tell
-# little, and count only beside their neighbours.
+# The rarest words are scored, until they are in this many messages, or for a question one for each turn of the store.
+# The others tell little, and count only beside their neighbours.
 MESSAGES_SCORED = 8000
 # How many events with all the words are scored by their own length.
 WHOLE_MATCHES_SCORED = 300
@@ -69,7 +69,7 @@ class Scores:
         self._features: list[tuple[float, Mapping[int, float]]] = []
         self.keywords = dict.fromkeys(query.keywords, Keyword(0, {}, {}, is_common=True))
         counts = {term: index.message_count(any_of([term, *query.unlike(term)])) for term in query.keywords}
-        left = max(MESSAGES_SCORED, self.turn_count)
+        left = MESSAGES_SCORED if query.is_few else max(MESSAGES_SCORED, self.turn_count)
         for term, count in sorted(counts.items(), key=itemgetter(1)):
             left -= count
             if left >= 0 or term.is_fixed or term.literal:

@@ -3,7 +3,7 @@
 import pytest
 
 from clawgs_store.reports.listing import Filters
-from clawgs_store.search import lookup, ranking
+from clawgs_store.search import ranking
 from clawgs_store.search.engine import find, search, search_hits
 from clawgs_store.search.words import BadQuery
 from transcripts import Claude, Codex, session_id
@@ -164,16 +164,3 @@ def test_counts_for_each_filter(store):
         "type": {"tool_use": 1, "tool_result": 1, "assistant_message": 1, "user_message": 1},
         "tool": {"Bash": 2},
     }
-
-
-def test_a_long_list_of_matches_loses_none_where_it_is_cut(store, monkeypatch):
-    claude = opened(1)
-    for _ in range(40):
-        claude.say("walrus")
-    db = store(claude, opened(2).say("walrus"))
-    expected = [
-        row[0] for row in db.execute("SELECT id FROM events WHERE text = 'walrus' AND session_id = ?", [claude.id])
-    ]
-    for piece in range(12):
-        monkeypatch.setattr(lookup, "PIECE", piece)
-        assert find(db, claude.id, "walrus") == sorted(expected)

@@ -262,6 +262,13 @@ def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_dr
     assert numbers(db, "migration", filters=Filters(project="blog")) == [2]
 
 
+def test_words_that_are_often_together_elsewhere_are_still_found_apart_within_a_filter(store, monkeypatch):
+    monkeypatch.setattr(finder, "ENOUGH_TRANSCRIPTS", 0)
+    db = store(opened(1).say("cart tax"), Claude(2, cwd="/srv/blog").user("cart").user("tax"))
+    assert numbers(db, "cart tax") == [1]
+    assert numbers(db, "cart tax", filters=Filters(project="blog")) == [2]
+
+
 def test_a_name_that_is_only_deep_in_tool_output_is_found_by_its_start(store):
     db = store(opened(1).run("cat", "filler " * 200 + "computeCartTotal"))
     assert numbers(db, "computeCart") == [1]
