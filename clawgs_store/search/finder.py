@@ -27,6 +27,8 @@ Matches = dict[Match, "Ids[int]"]
 PLENTY = 2000
 # Beyond this many transcripts with a few words together, those that have them apart are not looked for.
 ENOUGH_TRANSCRIPTS = 300
+# An event with more keywords than this, but only in other forms, is a long file that has them by chance.
+MOST_WITH_FORMS = 5
 COMMON_LETTERS = "gfmphudclnirsoate "  # The commonest last.
 # How many turns are hits by their meaning alone, and how near each must be.
 TURNS_BY_MEANING, LEAST_COSINE = 20, 0.45
@@ -113,10 +115,11 @@ class Finder:
         plain = {term: others for term, others in keywords.items() if not term.literal}
         lists = [index.keyword(term, others) for term, others in keywords.items() if term.literal]
         if plain:
-            expression = " AND ".join(any_of([term, *others]) for term, others in plain.items())
+            stems = " AND ".join(any_of([term, *self.query.unlike(term)]) for term in plain)
+            forms = " AND ".join(any_of([term, *others]) for term, others in plain.items())
+            expression = forms if len(plain) <= MOST_WITH_FORMS else stems
             is_as_typed = list(keywords) == self.query.terms and not any(keywords.values())
             is_in_names = self.query.is_few and not any(term.is_fixed for term in plain)
-            stems = " AND ".join(any_of([term, *self.query.unlike(term)]) for term in plain)
             in_names = index.messages(f"name_parts: ({stems})") if is_in_names else ()
             lists.append(merged([() if is_as_typed else index.events(expression), in_names]))
         return merged([set(lists[0]).intersection(*lists[1:])]) if lists[1:] else lists[0]

@@ -162,7 +162,7 @@ class Scores:
         """Score events that have every keyword as turns of their own, so that a short error can beat a long talk."""
         sql = "SELECT e.id, e.text_length FROM json_each(?) AS hit CROSS JOIN entries AS e ON e.id = hit.value"
         for id, length in self.index.db.execute(sql, (json.dumps(ids[-WHOLE_MATCHES_SCORED:].tolist()),)):
-            score = self.whole * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
+            score = self.of_event(id, is_whole=True) * _bm25(1, TURN_SATURATION, length / USUAL_EVENT)
             score *= INJECTED_FACTOR if id & WEIGHT_MASK == INJECTED else 1
             self.of_turn[self.turn_of(id)] = max(self.of_turn[self.turn_of(id)], score)
 
