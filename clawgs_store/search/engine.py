@@ -170,7 +170,7 @@ def _found(
     finder: Finder, group: Group, session: Session, snippets: int | None, read: Callable[..., list[Hit]]
 ) -> Found:
     distinct: dict[str, Hit] = {}  # Agents repeat themselves.
-    for id in islice(finder.ranker.hits(group), snippets and snippets * 8):
+    for id in islice(finder.ranker.hits(group), snippets and snippets * 4):
         for hit in read([id]):
             distinct.setdefault(hit.snippet, hit)
         if len(distinct) == snippets:

@@ -3,8 +3,6 @@
 Which events match does not depend on the filters, so that a count is what its filter then shows.
 """
 
-import json
-import re
 import sqlite3
 from array import array
 from itertools import islice
@@ -18,7 +16,7 @@ from clawgs_store.search.loosening import longer_names, loosen, telling
 from clawgs_store.search.ranking import Group, Match, Ranker
 from clawgs_store.search.scope import Scope, by_transcript
 from clawgs_store.search.scores import Scores
-from clawgs_store.search.words import Mode, Query, match_expression, required_text
+from clawgs_store.search.words import Mode, Query, match_expression
 from clawgs_store.utils.event_ids import ID_BITS
 
 Matches = dict[Match, "Ids[int]"]
@@ -29,7 +27,6 @@ PLENTY = 2000
 ENOUGH_TRANSCRIPTS = 300
 # An event with more keywords than this, but only in other forms, is a long file that has them by chance.
 MOST_WITH_FORMS = 5
-COMMON_LETTERS = "gfmphudclnirsoate "  # The commonest last.
 # How many turns are hits by their meaning alone, and how near each must be.
 TURNS_BY_MEANING, LEAST_COSINE = 20, 0.45
 
@@ -43,9 +40,7 @@ class Finder:
         self.query = query = Query(words, mode)
         self.scope = scope = Scope(db, filters)
         self.index = index = Index(db, query, asking, scope.span)
-        self._asking = scope.heads_of(index.asking)
-        index.titles = {each.id: each.title.lower() for each in scope.transcripts if each.title}
-        found: Matches = self._as_typed() if query.terms else {"phrase": self._scanned()}
+        found: Matches = self._as_typed() if query.terms else {"phrase": scope.scan(query)}
         exact = max(found.values(), key=len)
         # The filters may leave none of the plenty, and then the loose ones are wanted after all.
         is_plenty = query.mode == "words" and len(exact) >= max(PLENTY, 2 * len(scope.transcripts))
@@ -57,25 +52,6 @@ class Finder:
         if query.terms and not is_plenty:
             self._add_looser(found)
         self.groups = self._grouped(found)
-
-    def _scanned(self) -> "Ids[int]":
-        """Read the texts for a substring or a pattern. SQLite first discards, faster, those that lack a part of it."""
-        query, scope = self.query, self.scope
-        if not query.pattern:
-            return array("q")
-        part = required_text(query.text, query.mode)
-        # LIKE stops at each place with its pattern's first letter, so it is quickest from a rare one.
-        start = max(range(len(part) - 2), key=lambda place: -COMMON_LETTERS.find(part[place].lower()), default=0)
-        rare, whole = ("%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%" for text in (part[start:], part))
-        rows = self.db.execute(
-            f"""SELECT x.id, x.text FROM json_each(:transcripts) AS t
-            CROSS JOIN entries AS e ON e.id BETWEEN t.value << {ID_BITS} AND (t.value + 1 << {ID_BITS}) - 1
-            CROSS JOIN texts AS x ON x.id = +e.id
-            WHERE NOT e.duplicate AND {scope.event_test or 1}
-                AND x.text LIKE :rare ESCAPE '\\' AND x.text LIKE :whole ESCAPE '\\'""",
-            scope.values | {"transcripts": json.dumps(sorted(scope.passing)), "rare": rare, "whole": whole},
-        )
-        return array("q", [id for id, text in rows if query.pattern.is_in(text)])
 
     def _as_typed(self) -> Matches:
         query, index = self.query, self.index
@@ -166,9 +142,10 @@ class Finder:
             titled &= set().union(*by_match.values())
         by_match["title"] = dict.fromkeys(titled, array("q"))
         groups: dict[str, Group] = {}
+        asking = scope.heads_of(self.index.asking)
         for match in sorted(self.ranker.tiers, key=self.ranker.tiers.__getitem__):
             for head, ids in by_match.get(match, {}).items():
                 if head not in groups:
-                    groups[head] = Group(head, scope.sessions[head], match, head in self._asking)
+                    groups[head] = Group(head, scope.sessions[head], match, head in asking)
                 groups[head].matches[match] = ids
         return list(groups.values())

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from array import array
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from itertools import chain, filterfalse
 
 from clawgs_store.search.words import Query, Term
@@ -26,7 +27,6 @@ class Index:
         self, db: sqlite3.Connection, query: Query, asking: str | None = None, span: tuple[int, int] | None = None
     ) -> None:
         self.db, self._is_loose = db, query.mode == "words"
-        self.titles: dict[int, str] = {}  # By transcript, in lower case. They are in no index, so a caller adds them.
         self._no_echo = "1"
         self._in_span = [f"hit.rowid BETWEEN {id_range(span[0])[0]} AND {id_range(span[1])[1]}"] if span else []
         # The events that have the very phrase. A call of this search is among them.
@@ -91,8 +91,15 @@ class Index:
     def titled(self, term: Term) -> list[int]:
         """Find the transcripts whose title has a term as whole words."""
         text = term.text.lower()
-        having = [id for id, title in self.titles.items() if text in title and id not in self.asking]
-        return [id for id in having if re.search(rf"\b{re.escape(text)}\b", self.titles[id])]
+        return [id for id, title in self._titles if text in title and re.search(rf"\b{re.escape(text)}\b", title)]
+
+    @cached_property
+    def _titles(self) -> list[tuple[int, str]]:
+        rows = self.db.execute(
+            """SELECT t.id, s.title FROM transcripts AS t JOIN sessions AS s USING (session_id)
+            WHERE t.kind = 'main' AND s.title IS NOT NULL"""
+        )
+        return [(id, title.lower()) for id, title in rows if id not in self.asking]
 
     def word_after(self, text: str) -> str:
         """Find the first indexed word that sorts at or after a text, or '' if there is none."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from clawgs_store.reports import listing
 from clawgs_store.reports.listing import Filters
 from clawgs_store.search.lookup import Ids, packed
+from clawgs_store.search.words import Query
 from clawgs_store.utils.event_ids import ID_BITS
 
 # How a test of an event is written, for each filter that needs one.
@@ -60,7 +61,7 @@ class Scope:
         given = {name: value for name in _EVENT_TESTS if (value := getattr(filters, name))}
         # SQL on `entries AS e`, which is empty if no filter is on events.
         self.event_test = " AND ".join(_EVENT_TESTS[name] for name in given)
-        self.values = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
+        self._values = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
 
     def heads_of(self, transcript_ids: Iterable[int]) -> set[str]:
         return {self.heads[id] for id in transcript_ids if id in self.heads}
@@ -76,6 +77,21 @@ class Scope:
                 found[head] = found[head] + part if head in found else part
         return found
 
+    def scan(self, query: Query) -> "Ids[int]":
+        """Read the texts for a query's pattern. SQLite first discards, faster, those that lack a part of it."""
+        if not query.pattern:
+            return array("q")
+        rare, whole = query.pattern.likes
+        rows = self.db.execute(
+            f"""SELECT x.id, x.text FROM json_each(:transcripts) AS t
+            CROSS JOIN entries AS e ON e.id BETWEEN t.value << {ID_BITS} AND (t.value + 1 << {ID_BITS}) - 1
+            CROSS JOIN texts AS x ON x.id = +e.id
+            WHERE NOT e.duplicate AND {self.event_test or 1}
+                AND x.text LIKE :rare ESCAPE '\\' AND x.text LIKE :whole ESCAPE '\\'""",
+            self._values | {"transcripts": json.dumps(sorted(self.passing)), "rare": rare, "whole": whole},
+        )
+        return array("q", [id for id, text in rows if query.pattern.is_in(text)])
+
     def _tested(self, ids: "Ids[int]") -> "Ids[int]":
         wanted = array("q")
         for transcript_id, part in by_transcript(ids).items():
@@ -83,7 +99,7 @@ class Scope:
                 wanted += part
         sql = f"""SELECT group_concat(e.id) FROM json_each(:ids) AS hit
             CROSS JOIN entries AS e ON e.id = hit.value WHERE {self.event_test}"""
-        return packed(self.db.execute(sql, self.values | {"ids": json.dumps(wanted.tolist())}).fetchone()[0])
+        return packed(self.db.execute(sql, self._values | {"ids": json.dumps(wanted.tolist())}).fetchone()[0])
 
 
 def by_transcript(ids: "Ids[int]") -> "dict[int, Ids[int]]":

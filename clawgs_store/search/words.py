@@ -4,27 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from clawgs_store.errors import ClawgsError
 from clawgs_store.ingest.names import is_hump
 from clawgs_store.ingest.searchable import SEPARATOR, spaced
+
+if TYPE_CHECKING:
+    from clawgs_store.search.patterns import Pattern
 
 # 'words' forgives, and 'exact' wants each word as it was typed. The other two scan the text.
 Mode = Literal["words", "exact", "substring", "regex"]
 Span = tuple[int, int]
 
 LONGEST_QUERY = 2000
-# In characters a second. A pattern that falls a second behind this is stopped.
-SLOWEST_SCAN = 1_000_000
 # Up to this many terms, an event that has them all comes before any that does not.
 FEW_WORDS = 3
 # The index splits text at everything but letters and digits.
 _LETTER = r"[^\W_]"
 _GAP = re.compile(r"[\W_]+")
 _TERM = r'"([^"]*)"(\*?)|([^\s"]+)'
-# An escape, a set or a character, and then how it repeats.
-_REGEX_ATOM = r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.)((?:[*+?]|\{[\d,]*\})*)"
 
 
 class BadQuery(ClawgsError):
@@ -81,6 +80,12 @@ def _storable(typed: str) -> str:
     return typed.encode(errors="replace").decode().replace("\0", " ")
 
 
+def _pattern(typed: str, mode: Mode) -> "Pattern":
+    from clawgs_store.search.patterns import Pattern  # Its library is slow to load, and few searches need it.
+
+    return Pattern(typed, mode)
+
+
 class _Sought(NamedTuple):
     """A term as it is looked for in a text."""
 
@@ -102,8 +107,7 @@ class Query:
         if mode == "words" and not self.terms and self.text.strip(' \t\n"“”*'):
             # Punctuation alone, such as `=>`, is not in the index.
             self.text, self.mode = self.text.strip().strip('"“”'), "substring"
-        is_scan = self.mode in ("substring", "regex") and typed
-        self.pattern = Pattern(self.text if mode == "regex" else re.escape(self.text)) if is_scan else None
+        self.pattern = _pattern(self.text, self.mode) if self.mode in ("substring", "regex") and typed else None
         self._longest_token = max((token for term in self.terms for token in term.tokens), key=len, default="")
         self.literals = [term.literal for term in self.terms if term.literal and mode == "words"]
         # The terms that say what is sought, each with what may stand in for it.
@@ -189,57 +193,6 @@ def _spans(sought: _Sought, text: str, plain: str) -> Iterator[Span]:
 def _is_edge(text: str, place: int, in_names: bool) -> bool:
     is_inside = 0 < place < len(text) and text[place - 1 : place + 1].isalnum()
     return not is_inside or (in_names and text[place].isupper() and is_hump(text, place))
-
-
-def required_text(typed: str, mode: Mode) -> str:
-    """A run of characters that every match holds, up to the case of ASCII letters. It may be empty."""
-    if mode == "regex":
-        typed = _outside_groups(typed)
-    # SQLite knows the case of ASCII letters only.
-    plain = "".join(char if char.isascii() or char.lower() == char.upper() else "\0" for char in typed)
-    return max(plain.split("\0"), key=len)
-
-
-def _outside_groups(pattern: str) -> str:
-    """The characters that a pattern matches literally and once, with a NUL for all else. In doubt, nothing."""
-    if re.search(r"\(\?[#a-zA-OQ-Z]|\\[0-9xuUN]|\[:", pattern):
-        return ""
-    depth, text = 0, ""
-    for atom, repeat in re.findall(_REGEX_ATOM, pattern, re.DOTALL):
-        depth += (atom == "(") - (atom == ")")
-        if atom == "|" and not depth:
-            return ""
-        is_literal = not atom[1].isalnum() if atom[0] == "\\" else atom[0] not in ".^$[]{}()*+?"
-        text += atom[-1] if is_literal and not depth and not repeat else "\0"
-    return text
-
-
-class Pattern:
-    """A person's regular expression, in the syntax of `re`.
-
-    `regex` runs it, since `re` cannot be stopped and holds Python's lock: a runaway pattern would halt a whole server.
-    """
-
-    def __init__(self, source: str) -> None:
-        import regex
-
-        try:
-            re.compile(source)
-            # To `regex`, braces such as `{e}` would ask for a fuzzy match.
-            plain = re.sub(r"(\\N\{|\\.)|\{(?![\d,]*\})", lambda found: found[1] or r"\{", source)
-            self._compiled = regex.compile(plain, regex.IGNORECASE | regex.MULTILINE)
-        except (re.error, regex.error, OverflowError, RecursionError) as error:
-            raise BadQuery(f"{source!r} is not a regular expression: {error}.") from None
-
-    def spans(self, text: str) -> Iterator[Span]:
-        try:
-            for match in self._compiled.finditer(text, concurrent=True, timeout=1 + len(text) / SLOWEST_SCAN):
-                yield match.span()
-        except TimeoutError:
-            raise BadQuery("the pattern is too slow for one of the texts. Use fewer repeats within repeats.") from None
-
-    def is_in(self, text: str) -> bool:
-        return any(self.spans(text))
 
 
 def prepared(text: str) -> str:

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clawgs_store.ingest.searchable import spaced
+from clawgs_store.search.patterns import required_text
 from clawgs_store.search.snippets import marked, snippet
-from clawgs_store.search.words import BadQuery, Query, match_expression, required_text
+from clawgs_store.search.words import BadQuery, Query, match_expression
 
 SYNTAX = [*"\"'*-+^:(){}.,_ \t\n\0“”\\%", "AND", "OR", "NOT", "NEAR", "text", "\udcff", "\u200b", "\u0301"]
 WORDS = ["foo", "Foo", "food", "bar", "a", "1", "café", "CAFE", "数", "据", "データ", "ΟΔΟΣ", "Привет", "й", "İ", "ß"]
