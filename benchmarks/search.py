@@ -50,8 +50,8 @@ def report(label, search, queries, rounds):
         print(f"{label:16} {kind:26} {figures}   {slowest[:40]}", flush=True)
 
 
-def page(client, query):
-    client.get("/search", params={"q": query}).raise_for_status()
+def page(client, query, **more):
+    client.get("/search", params={"q": query, **more}).raise_for_status()
 
 
 def main():
@@ -83,6 +83,8 @@ def main():
                     headers = {"authorization": f"Bearer {token}"}
                     with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=60) as client:
                         timed("Page", partial(page, client))
+                        # A page with many hits asks for these once it is shown.
+                        timed("Its counts", partial(page, client, count=1), queries=QUERIES)
                     timed("MCP, watcher", lambda query: mcp.seconds("search", query=query))
                 finally:
                     server.terminate()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -86,15 +86,6 @@ def _pattern(typed: str, mode: Mode) -> "Pattern":
     return Pattern(typed, mode)
 
 
-class _Sought(NamedTuple):
-    """A term as it is looked for in a text."""
-
-    start: str  # Its first token.
-    following: list[str]
-    is_prefix: bool
-    in_names: bool  # Whether it may be a part of a camelCase name.
-
-
 class Query:
     """What was typed. `loosening.loosen` adds the other spellings that the store has."""
 
@@ -118,7 +109,7 @@ class Query:
         # Of a pasted message: the stretches between its numbers and paths.
         self.stretches: list[Term] = []
 
-    @property
+    @cached_property
     def phrase(self) -> Term:
         return phrase_of(self.typed_terms)
 
@@ -138,22 +129,12 @@ class Query:
         """
         if self.pattern:
             return [self.pattern.spans(text)]
-        plain, (wholes, keywords) = folded(text), self._sought
-        for parts in wholes:
-            if all(any(_spans(part, text, plain)) for part in parts):
-                return [_spans(part, text, plain) for part in parts]
-        return [chain(*[_spans(form, text, plain) for form in forms if form.start in plain]) for forms in keywords]
-
-    @cached_property
-    def _sought(self) -> tuple[list[list[_Sought]], list[list[_Sought]]]:
-        """What `places` looks for: the phrase or the stretches, and then the spellings of each keyword."""
-        is_loose = self.mode == "words"
-        wholes = filter(None, ([self.phrase] if len(self.terms) > 1 else [], self.stretches))
-        keywords = ([term, *others] for term, others in self.keywords.items())
-        return (
-            [[_sought(term, is_loose, is_loose) for term in terms] for terms in wholes],
-            [[_sought(term, is_loose, is_loose) for term in terms] for terms in keywords],
-        )
+        plain = folded(text)
+        for wholes in ([self.phrase] if len(self.terms) > 1 else [], self.stretches):
+            if wholes and all(any(self._spans(whole, text, plain)) for whole in wholes):
+                return [self._spans(whole, text, plain) for whole in wholes]
+        keywords = self.keywords.items()
+        return [chain(*[self._spans(form, text, plain) for form in (term, *others)]) for term, others in keywords]
 
     def is_in(self, text: str) -> bool:
         """Tell whether a text has all the terms as they were typed."""
@@ -162,32 +143,33 @@ class Query:
         if self._longest_token not in folded(text):
             return False
         text = prepared(text)
-        return all(any(_spans(_sought(term, self.mode == "words", False), text, folded(text))) for term in self.terms)
+        return all(any(self._spans(term, text, folded(text), in_names=False)) for term in self.terms)
+
+    def _spans(self, term: Term, text: str, plain: str, in_names: bool = True) -> Iterator[Span]:
+        """Find a term as whole words, or as whole parts of a camelCase name. Compiling a pattern would take longer."""
+        first, following = _tokens(term, self.mode == "words")
+        start = plain.find(first)
+        in_names = in_names and self.mode == "words" and not term.is_fixed
+        while start >= 0:
+            end = start + len(first)
+            for token in following:
+                gap = _GAP.match(plain, end)
+                if not gap or not plain.startswith(token, gap.end()):
+                    break
+                end = gap.end() + len(token)
+            else:
+                while term.is_prefix and plain[end : end + 1].isalnum():
+                    end += 1
+                if _is_edge(text, start, in_names) and _is_edge(text, end, in_names):
+                    yield start, end
+            start = plain.find(first, start + 1)
 
 
-def _sought(term: Term, keeps_signs: bool, in_names: bool) -> _Sought:
+@lru_cache(1024)
+def _tokens(term: Term, keeps_signs: bool) -> tuple[str, list[str]]:
+    """Give the first of a term's tokens as a `prepared` text has them, and the others."""
     tokens = Term(prepared(term.text.replace(SEPARATOR, ""))).tokens or [term.text]
-    tokens = [term.literal] if keeps_signs and term.literal else tokens
-    return _Sought(tokens[0], tokens[1:], term.is_prefix, in_names and not term.is_fixed)
-
-
-def _spans(sought: _Sought, text: str, plain: str) -> Iterator[Span]:
-    """Find a term as whole words, or as whole parts of a camelCase name. Compiling a pattern would take longer."""
-    first, following, is_prefix, in_names = sought
-    start = plain.find(first)
-    while start >= 0:
-        end = start + len(first)
-        for token in following:
-            gap = _GAP.match(plain, end)
-            if not gap or not plain.startswith(token, gap.end()):
-                break
-            end = gap.end() + len(token)
-        else:
-            while is_prefix and plain[end : end + 1].isalnum():
-                end += 1
-            if _is_edge(text, start, in_names) and _is_edge(text, end, in_names):
-                yield start, end
-        start = plain.find(first, start + 1)
+    return (term.literal, []) if keeps_signs and term.literal else (tokens[0], tokens[1:])
 
 
 def _is_edge(text: str, place: int, in_names: bool) -> bool:
