@@ -91,7 +91,7 @@ def search(
 
     The session that is `asking` comes last. `counts` is the most hits to count by type and tool.
     """
-    finder = Finder(db, words, mode, filters or Filters(), asking)
+    finder = Finder(db, words, mode, filters or Filters(), asking, is_counted=bool(counts))
     groups = _in_order(finder, order)
     shown = groups[offset:][:limit]
     sessions = listing.sessions_by_id(db, (group.session_id for group in shown))

@@ -1,7 +1,4 @@
-"""One search from start to end: what was typed goes in, and the sessions come out in order.
-
-Which events match does not depend on the filters, so that a count is what its filter then shows.
-"""
+"""One search: what was typed goes in, and the matches come out by session."""
 
 import sqlite3
 from array import array
@@ -22,7 +19,8 @@ from clawgs_store.utils.event_ids import ID_BITS
 Matches = dict[Match, "Ids[int]"]
 
 # With this many exact matches, and two for each transcript of the store, nobody reaches the loose ones.
-PLENTY = 2000
+# They are wanted after all if the filters leave only a few.
+PLENTY, FEW_HITS = 2000, 200
 # Beyond this many transcripts with a few words together, those that have them apart are not looked for.
 ENOUGH_TRANSCRIPTS = 300
 # An event with more keywords than this, but only in other forms, is a long file that has them by chance.
@@ -32,9 +30,20 @@ TURNS_BY_MEANING, LEAST_COSINE = 20, 0.45
 
 
 class Finder:
-    """Runs a search. `groups` are the sessions that match, and `ranker` puts them in order."""
+    """Runs a search. `groups` are the sessions that match, and `ranker` puts them in order.
 
-    def __init__(self, db: sqlite3.Connection, words: str, mode: Mode, filters: Filters, asking: str | None) -> None:
+    If it `is_counted`, a filter that leaves anything adds no match, so that a count is what its filter then shows.
+    """
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        words: str,
+        mode: Mode,
+        filters: Filters,
+        asking: str | None,
+        is_counted: bool = False,
+    ) -> None:
         self.db = db
         self.notes: list[str] = []
         self.query = query = Query(words, mode)
@@ -42,9 +51,9 @@ class Finder:
         self.index = index = Index(db, query, asking, scope.span)
         found: Matches = self._as_typed() if query.terms else {"phrase": scope.scan(query)}
         exact = max(found.values(), key=len)
-        # The filters may leave none of the plenty, and then the loose ones are wanted after all.
         is_plenty = query.mode == "words" and len(exact) >= max(PLENTY, 2 * len(scope.transcripts))
-        is_plenty = is_plenty and (filters == Filters() or bool(scope.by_session(exact)))
+        if is_plenty and filters != Filters():
+            is_plenty = sum(map(len, scope.by_session(exact).values())) > (0 if is_counted else FEW_HITS)
         if query.mode == "words" and not is_plenty:
             loosen(index, query)
         self.scores = Scores(index, query)

@@ -254,12 +254,16 @@ def test_a_word_that_is_everywhere_is_not_counted_and_stops_nothing_from_being_f
     assert sorted(numbers(db, "session")) == [1, 2]
 
 
-def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_drops_them_all(store, monkeypatch):
+def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_leaves_few(store, monkeypatch):
     monkeypatch.setattr(finder, "PLENTY", 2)
     often = opened(1).say("a migration").say("one migration").run("cat migration", "no migration")
     db = store(often, opened(2, cwd="/srv/blog").say("migrations"))
     assert numbers(db, "migration") == [1]
-    assert numbers(db, "migration", filters=Filters(project="blog")) == [2]
+    assert numbers(db, "migration", filters=Filters(project="blog"), counts=100) == [2]
+    replies = Filters(types=("assistant_message",))
+    assert numbers(db, "migration", filters=replies) == [1, 2]
+    counted = dict(search(db, "migration", counts=100).counts["type"])["assistant_message"]
+    assert search(db, "migration", replies, counts=100).hit_count == counted == 2
 
 
 def test_words_that_are_often_together_elsewhere_are_still_found_apart_within_a_filter(store, monkeypatch):
