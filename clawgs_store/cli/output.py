@@ -6,6 +6,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from clawgs_store.utils.text import printable, single_line
@@ -18,7 +19,9 @@ EFFECTS = {"bold": "bold", "dim": "dark", "underline": "underline"}
 
 
 def warn(message: str) -> None:
-    note(f"warning: {message}")
+    # A log on a full disk must not end the server or the watcher that warns of it.
+    with suppress(OSError):
+        note(f"warning: {message}")
 
 
 def note(*messages: str) -> None:

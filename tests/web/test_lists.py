@@ -23,7 +23,8 @@ def own(tmp_path_factory):
     try:
         box.start("import", "--since", "7d").wait()
         (box.home / ".claude/projects/locked").mkdir(0)
-        yield Served(box, under=AS_A_USER)
+        with open(box.root / "log", "w") as log:
+            yield Served(box, under=AS_A_USER, stderr=log)
     finally:
         box.stop_all()
 
@@ -58,7 +59,7 @@ def test_a_click_survives_a_redraw(page, site):
     page.mouse.down()
     with page.expect_response(re.compile("/sessions")):
         append(path, pressed.user("Changed").records[1:])
-    page.wait_for_timeout(200)  # Long enough for a redraw that did not wait.
+    page.evaluate("fetch(location).then((again) => again.text())")  # A redraw that did not wait is over by then.
     page.mouse.up()
     expect(page).to_have_url(re.compile(pressed.id))
 
