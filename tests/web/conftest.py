@@ -31,32 +31,38 @@ def site(tmp_path_factory):
         box.stop_all()
 
 
-@pytest.fixture(scope="module")
-def browser(site):
-    """For one module only, since Playwright keeps an event loop running on this thread."""
+@pytest.fixture(scope="package")
+def browser(tmp_path_factory):
+    """For this folder only, since Playwright keeps an event loop running on this thread."""
     if not (chromium := shutil.which("chromium", path=OUTER_PATH)):
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        env = {"HOME": str(site.box.home), "PATH": OUTER_PATH}
+        env = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": OUTER_PATH}
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS, env=env)
 
 
 @pytest.fixture(scope="module")
-def context(browser, site):
-    return browser.new_context(base_url=site.address, permissions=["clipboard-read", "clipboard-write"])
+def logged_in(browser, site):
+    """One tab for a module, since a new one costs more than most tests. It lists script errors and what was refused."""
+    with browser.new_context(base_url=site.address, permissions=["clipboard-read", "clipboard-write"]) as context:
+        page, problems = context.new_page(), []
+        page.on("pageerror", lambda error: "Failed to fetch" in error.message or problems.append(error.message))
+        page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
+        page.goto(site.url)
+        yield page, problems
+        # Chromium may never answer a close that comes in the middle of a navigation.
+        with suppress(Error):
+            page.goto("about:blank")
 
 
 @pytest.fixture
-def page(context, site):
-    """A tab that has logged in. A script error, or anything that the security policy had to refuse, fails the test."""
-    page, problems = context.new_page(), []
-    page.on("pageerror", lambda error: "Failed to fetch" in error.message or problems.append(error.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
-    page.goto(site.url)
+def page(logged_in):
+    """The tab, wherever the last test left it. A script error, or anything that the policy refused, fails the test."""
+    page, problems = logged_in
+    problems.clear()
+    page.set_viewport_size({"width": 1280, "height": 720})
     yield page
-    # Chromium may never answer a close that comes in the middle of a navigation.
-    with suppress(Error):
-        page.goto("about:blank")
-    page.close()
+    page.wait_for_load_state()
+    page.unroute_all()
     assert problems == []

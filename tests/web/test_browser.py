@@ -16,12 +16,14 @@ CART, LONG, TRAPPED = (f"/session/{session_id(number)}" for number in (1, 2, 3))
 
 
 def test_logging_in_leaves_no_token_in_the_address_or_within_reach_of_scripts(page, site):
+    page.goto(site.url)
     assert page.url == f"{site.address}/"
     assert site.token not in page.evaluate("document.cookie")
     expect(page.get_by_role("link", name="Fix the cart total").first).to_be_visible()
 
 
 def test_a_search_and_its_hit_open_from_the_keyboard(page):
+    page.goto("/")
     page.keyboard.press("/")
     page.keyboard.type("AssertionError pelican\n")
     expect(page.locator(".hit mark")).to_have_text(["AssertionError: pelican"])
@@ -108,6 +110,7 @@ def test_the_outline_the_find_and_the_short_view_reach_the_whole_session(page):
 
 
 def test_a_live_session_grows_and_a_call_gets_its_result(page, site):
+    page.goto("/")
     live = Claude(20, start=now()).user("Start the migration").call("Bash", {"command": "make migrate"})
     path = live.save(site.box.home)
     page.get_by_role("link", name="Start the migration").click()
@@ -123,6 +126,7 @@ def test_a_live_session_grows_and_a_call_gets_its_result(page, site):
 
 
 def test_an_agent_that_needs_input_comes_first_and_counts_in_the_title(page, site):
+    page.goto("/")
     program = write(site.box.root / "bin/claude", b"#!/bin/sh\nread line\n")
     program.chmod(0o755)
     agents = []
@@ -207,8 +211,8 @@ def test_markup_in_a_transcript_stays_text(page, site, path):
     assert page.evaluate("window.hacked") is None
 
 
-def test_the_security_policy_stops_markup_that_did_get_through(context, site):
-    page = context.new_page()
+def test_the_security_policy_stops_markup_that_did_get_through(browser, site):
+    page = browser.new_page()
     page.goto(site.url)
     refused = page.evaluate(
         """() => new Promise((resolve) => {

@@ -69,6 +69,7 @@ def test_find_visits_each_occurrence_both_ways(page, herons):
         expect(page.locator(".matches > span")).to_have_text(stop)
         expect(page.locator("mark.current")).to_be_in_viewport(ratio=1)
         page.keyboard.press(key)
+    expect(page.locator(".matches > span")).to_have_text(stops[-1])
 
 
 def test_find_keeps_the_view(page, herons):

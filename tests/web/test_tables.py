@@ -58,9 +58,10 @@ def test_a_download_holds_no_formula(site):
     ],
 )
 def test_a_computed_column_is_filtered_as_a_number(site, table, query, where):
-    early = "timestamp__lt=2026-03-05"
-    (count,) = site.box.column(f"SELECT count(*) FROM {table} WHERE {where} AND timestamp < '2026-03-05'")
-    assert len(rows(site, f"/clawgs/{table}.json?{query}&{early}")) == count > 0
+    # No other test adds to these days.
+    days, query = "timestamp BETWEEN '2026-03-03' AND '2026-03-05'", f"{query}&timestamp__gt=2026-03-03"
+    (count,) = site.box.column(f"SELECT count(*) FROM {table} WHERE {where} AND {days}")
+    assert len(rows(site, f"/clawgs/{table}.json?{query}&timestamp__lt=2026-03-05")) == count > 0
 
 
 @pytest.mark.parametrize("sort", ["_sort=agent", "_sort_desc=agent", "_sort=kind", "_sort_desc=host"])

@@ -30,7 +30,7 @@ def history():
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
+def site(tmp_path_factory):
     box = Sandbox(tmp_path_factory.mktemp("usage"))
     for transcript in history():
         transcript.save(box.home)
@@ -42,19 +42,12 @@ def served(tmp_path_factory):
         box.stop_all()
 
 
-@pytest.fixture(scope="module", params=[(1280, "light"), (375, "dark"), (1280, "dark"), (375, "light")], ids=str)
-def page(request, browser, served):
+@pytest.fixture(params=[(1280, "light"), (375, "dark"), (1280, "dark"), (375, "light")], ids=str)
+def page(request, page):
     width, scheme = request.param
-    context = browser.new_context(
-        base_url=served.address, viewport={"width": width, "height": 800}, color_scheme=scheme
-    )
-    page, problems = context.new_page(), []
-    page.on("pageerror", lambda error: "Failed to fetch" in error.message or problems.append(error.message))
-    page.goto(served.url)
-    page.wait_for_selector("main h1, main h2")
-    yield page
-    context.close()
-    assert problems == []
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    return page
 
 
 def follow(page, link):
@@ -104,10 +97,10 @@ def test_waste_states_its_rule_and_leads_to_the_turn(page):
 
 
 @pytest.mark.parametrize("by", [by for by in GROUPINGS if by != "session"])
-def test_every_row_leads_to_the_sessions_that_make_its_cost(served, by):
-    table = served.get(f"/usage?all=1&by={by}").text.partition("<tbody>")[2]
+def test_every_row_leads_to_the_sessions_that_make_its_cost(site, by):
+    table = site.get(f"/usage?all=1&by={by}").text.partition("<tbody>")[2]
     rows = re.findall(r'<a href="([^"]*)" data-stop>.*?<b>(.*?)</b>', table, re.S)
     assert len(rows) == table.count("<tr>") > 0
     for link, cost in rows:
-        opened = served.get(link.replace("&amp;", "&")).text
+        opened = site.get(link.replace("&amp;", "&")).text
         assert "By session" in opened and f"<dt>Estimated cost</dt><dd><b>{cost}</b>" in opened
