@@ -315,7 +315,6 @@ databases:
       signals: *internal_table
       external_outputs: *internal_table
       store: *internal_table
-      texts: *internal_table
       entry_texts: *internal_table
       long_texts: *internal_table
       transcripts: *internal_table
@@ -326,6 +325,7 @@ databases:
       # Internal views. Datasette lists a view even if it is hidden, unless its page is closed. SQL can still read it.
       all_events: &internal_view {hidden: true, allow: false}
       check_states: *internal_view
+      texts: *internal_view
       derived_sessions: *internal_view
       counted_entries: *internal_view
       latest_transcripts: *internal_view
