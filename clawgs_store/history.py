@@ -132,7 +132,8 @@ class History:
         offset: int = 0,
         snippets: int | None = 2,
         width: int = 200,
-        counts: int = 0,
+        counts: bool = False,
+        most_counted: int | None = None,
         asking: str | None = None,
         mask: Callable[[str], str] = str,
         **narrowing: Unpack[Narrowing],
@@ -140,13 +141,13 @@ class History:
         """Find the sessions that match, each with its best `snippets` hits of about `width` characters.
 
         `asking` is the whole id of the session on whose behalf this runs. It is listed last. `counts` asks for the
-        number under each filter, and is the most hits to count by type and tool. A hit's text passes through `mask`.
+        number under each filter: by type and tool only up to `most_counted` hits. A hit's text passes through `mask`.
         """
         from clawgs_store.search import engine
 
         with self.db.reading():
             filters, how = self.filters(**narrowing), _how(mode, order, limit)
-            how.update(asking=asking, mask=mask)
+            how.update(asking=asking, mask=mask, most_counted=most_counted)
             found = engine.search(
                 self.db, words, filters, offset=offset, snippets=_limit(snippets), width=width, counts=counts, **how
             )

@@ -62,7 +62,7 @@ class Results(NamedTuple):
     session_count: int
     hit_count: int
     # With `counts`: (value, number), largest first, under 'agent' and 'project' (of sessions) and 'type' and 'tool'
-    # (of hits; both are empty if there are more hits than `counts`).
+    # (of hits; both are empty if there are more hits than `most_counted`).
     counts: dict[str, list[tuple[str, int]]]
     notes: Sequence[str] = ()  # What was loosened.
 
@@ -83,15 +83,16 @@ def search(
     offset: int = 0,
     snippets: int | None = 2,
     width: int = SNIPPET_WIDTH,
-    counts: int = 0,
+    counts: bool = False,
+    most_counted: int | None = None,
     asking: str | None = None,
     mask: Mask = str,
 ) -> Results:
     """Find a page of the sessions that match, each with its best `snippets` hits of about `width` characters.
 
-    The session that is `asking` comes last. `counts` is the most hits to count by type and tool.
+    The session that is `asking` comes last. `counts` reads a row for each hit, unless they pass `most_counted`.
     """
-    finder = Finder(db, words, mode, filters or Filters(), asking, is_counted=bool(counts))
+    finder = Finder(db, words, mode, filters or Filters(), asking, is_counted=counts)
     groups = _in_order(finder, order)
     shown = groups[offset:][:limit]
     sessions = listing.sessions_by_id(db, (group.session_id for group in shown))
@@ -99,7 +100,8 @@ def search(
     found = [_found(finder, group, sessions[group.session_id], snippets, read) for group in shown]
     notes = _notes(finder, [hit for each in found for hit in each.hits])
     hit_count = sum(len(group.ids) for group in groups)
-    return Results(found, len(groups), hit_count, _counts(finder, hit_count <= counts) if counts else {}, notes)
+    of_hits = most_counted is None or hit_count <= most_counted
+    return Results(found, len(groups), hit_count, _counts(finder, of_hits) if counts else {}, notes)
 
 
 def search_hits(

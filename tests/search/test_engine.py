@@ -156,7 +156,7 @@ def test_order_by_date_interleaves_the_hits_of_overlapping_sessions(store):
 
 def test_counts_for_each_filter(store):
     db = store(opened(1).run("walrus", "a walrus"), opened(2).say("walrus"), Codex(3, cwd="/srv/blog").user("walrus"))
-    results = search(db, "walrus", counts=100, limit=1)
+    results = search(db, "walrus", counts=True, limit=1)
     assert (results.session_count, results.hit_count) == (3, 4)
     assert {name: dict(pairs) for name, pairs in results.counts.items()} == {
         "agent": {"claude": 2, "codex": 1},

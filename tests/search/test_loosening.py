@@ -206,7 +206,7 @@ def test_each_count_is_what_its_filter_shows(store, words):
     apart = opened(1).user("the cart").run("grep tax", "rounding").edit("/srv/shop/tax.py", "cart", "carts")
     elsewhere = Claude(1, subagent="a1", cwd="/srv/blog").user("look").say("taxes are rounded for a cart")
     db = store(apart, elsewhere, opened(2).user("tax").run("cat cart", "cart tax"), opened(3).say("cart").run("tax"))
-    counts = search(db, words, counts=100).counts
+    counts = search(db, words, counts=True).counts
     assert len(counts["type"]) > 2 and counts["tool"] and len(counts["project"]) == 2
     for name, field in [("type", "types"), ("tool", "tools")]:
         for value, count in counts[name]:
@@ -239,7 +239,7 @@ def test_a_session_is_marked_as_the_search_matched_it(store):
 )
 def test_nothing_typed_is_an_error(store, typed):
     db = store(opened(1).say("a walrus"))
-    assert search(db, typed, counts=100).session_count == len(
+    assert search(db, typed, counts=True).session_count == len(
         {row["session_id"] for row in search_hits(db, typed).rows}
     )
 
@@ -259,11 +259,11 @@ def test_plenty_of_exact_matches_leave_no_room_for_loose_ones_unless_a_filter_le
     often = opened(1).say("a migration").say("one migration").run("cat migration", "no migration")
     db = store(often, opened(2, cwd="/srv/blog").say("migrations"))
     assert numbers(db, "migration") == [1]
-    assert numbers(db, "migration", filters=Filters(project="blog"), counts=100) == [2]
+    assert numbers(db, "migration", filters=Filters(project="blog"), counts=True) == [2]
     replies = Filters(types=("assistant_message",))
     assert numbers(db, "migration", filters=replies) == [1, 2]
-    counted = dict(search(db, "migration", counts=100).counts["type"])["assistant_message"]
-    assert search(db, "migration", replies, counts=100).hit_count == counted == 2
+    counted = dict(search(db, "migration", counts=True).counts["type"])["assistant_message"]
+    assert search(db, "migration", replies, counts=True).hit_count == counted == 2
 
 
 def test_words_that_are_often_together_elsewhere_are_still_found_apart_within_a_filter(store, monkeypatch):

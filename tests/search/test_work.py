@@ -45,7 +45,7 @@ def test_nothing_scans_a_table_of_events(store):
 
     def read_every_way():
         for filters in (None, narrow):
-            assert search(db, "walrus tusk", filters, counts=100).sessions
+            assert search(db, "walrus tusk", filters, counts=True).sessions
             assert list(search_hits(db, "walrus", filters, order="date").rows)
             assert search(db, "alru", filters, mode="substring").sessions
         assert find(db, one.id, "walrus") and list_sessions(db, narrow).sessions

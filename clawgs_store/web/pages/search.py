@@ -14,7 +14,7 @@ COUNTED_AT_ONCE, MOST_COUNTED = 1500, 60_000
 
 
 def search(visit: Visit) -> str:
-    counts = MOST_COUNTED if "count" in visit.args else COUNTED_AT_ONCE
+    most = MOST_COUNTED if "count" in visit.args else COUNTED_AT_ONCE
     visit = visit._replace(args={name: value for name, value in visit.args.items() if name != "count"})
     words = visit.args.get("q", "")
     mode: Mode = visit.choice("mode", get_args(Mode), "words")
@@ -24,8 +24,10 @@ def search(visit: Visit) -> str:
         return render("search.html", visit, **shown)
     page: dict[str, Any] = {"limit": PAGE_SIZE, "offset": (visit.page - 1) * PAGE_SIZE}
     try:
-        results = visit.history.search(words, mode=mode, order=order, counts=counts, **page, **visit.narrowing())
+        results = visit.history.search(
+            words, mode=mode, order=order, counts=True, most_counted=most, **page, **visit.narrowing()
+        )
     except ClawgsError as error:
         return render("search.html", visit, error=str(error), **shown)
-    can_count = counts < results.hit_count <= MOST_COUNTED
+    can_count = most < results.hit_count <= MOST_COUNTED
     return render("search.html", visit, results=results, can_count=can_count, **shown)
