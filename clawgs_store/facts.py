@@ -177,15 +177,6 @@ class Check(Struct, gc=False):
     passed: int
 
 
-class EndedCommand(Struct, gc=False):
-    """A command that has ended, and may turn out to be a check."""
-
-    command: str
-    position: int
-    started: int
-    passed: int
-
-
 class Facts(Struct):
     """What a stretch of one file says about one session."""
 
@@ -202,6 +193,5 @@ class Facts(Struct):
     actions: list[Action] = []
     revised_actions: dict[int, str] = {}  # New details, by number.
     checks: list[Check] = []
-    commands: list[EndedCommand] = []  # Only those since the last edit, which spares parsing the rest.
     # 'commit' only has to be there: it gives the snapshot a commit signal before the first edit.
     signals: dict[Literal["task", "context", "waiting", "phase", "commit"], Signal] = {}

@@ -46,10 +46,10 @@ class Made(NamedTuple):
     branch: str | None = None
 
 
-def printed(command: str, gits: Sequence[Git], output: str) -> list[Made]:
+def printed(command: str, output: str) -> list[Made]:
     """List the commits that git announced, also from inside a script or an alias."""
     has_statistics = " changed, " in output  # Git's second line, unless the commit is empty.
-    may_be_there = has_statistics or any(git.verb in _MAKE_COMMITS for git in gits)
+    may_be_there = has_statistics or any(git.verb in _MAKE_COMMITS for git in shell.meaning(command).git)
     lines = _PRINTED.findall(output) if may_be_there else []
     if not lines:
         return []

@@ -303,8 +303,6 @@ class Reader(Generic[RecordT, StateT]):
                 self.revise(call.number, text)
             if is_evidence:
                 self.edit_check(call, outcome == "ok")
-            if is_evidence and outcome == "ok":
-                self.facts.commands = [ended for ended in self.facts.commands if ended.started > call.position]
         elif call.command:
             self._end_command(call, call.command, output, is_evidence)
         elif outcome == "ok" and call.tool_name.endswith("create_pull_request"):
@@ -318,16 +316,16 @@ class Reader(Generic[RecordT, StateT]):
         if call.outcome == "failed" and shell.found_nothing(command, output):
             call.outcome = "ok"
         if is_evidence and call.outcome in ("ok", "failed"):
-            ended = facts.EndedCommand(command, self.position, call.position, int(call.outcome == "ok"))
-            self.facts.commands.append(ended)
+            for kind in shell.meaning(command).checks:
+                self.facts.checks.append(Check(kind, self.position, call.position, int(call.outcome == "ok")))
         if call.outcome != "rejected":
             self.read_output(call, output, is_evidence)
 
     def read_output(self, call: Call, output: str, is_evidence: bool = True) -> None:
         """State the commits, the branch and the pull requests in a command's output, which may be only a part."""
         command, unnamed = call.command or "", self.state.unnamed_commits
-        meaning = shell.meaning(command) if shell.may_change_history(command) else shell.NOTHING
-        made = commits.printed(command, meaning.git, output)
+        meaning = shell.meaning(command)
+        made = commits.printed(command, output)
         if not (made or unnamed or meaning.git or meaning.opens_pull_request):
             return
         if meaning.git and not made and not call.has_commits and call.outcome in ("ok", "unknown"):

@@ -21,10 +21,9 @@ _VALIDATION = re.compile(
     re.VERBOSE,
 )
 # Most commands have none of these words, and are not parsed.
-_HISTORY_WORDS = frozenset(b"commit merge cherry revert rebase am pull checkout switch create request api".split())
-_OF_INTEREST = _HISTORY_WORDS.union(
-    b"""status diff test nextest pytest unittest vitest jest build lint eslint check typecheck clippy tsc mypy pyright
-    verify""".split()
+_OF_INTEREST = frozenset(
+    b"""status diff commit merge checkout switch create request api test nextest pytest unittest vitest jest build lint
+    eslint check typecheck clippy tsc mypy pyright verify""".split()
 )
 _WORD_BREAKS = bytes.maketrans(b";&|()'\"`\\/:-", b" " * 12)
 _GIT_OPTIONS_WITH_VALUES = ("-C", "-c", "--git-dir", "--work-tree")
@@ -63,14 +62,14 @@ class ChecksRun(NamedTuple):
     decides_status: bool
 
 
-NOTHING = Meaning()
+_NOTHING = Meaning()
 
 
 @lru_cache(maxsize=1024)
 def meaning(command: str) -> Meaning:
     """Work out what a command does, as far as the store keeps track."""
-    if _OF_INTEREST.isdisjoint(_words(command)):
-        return NOTHING
+    if _OF_INTEREST.isdisjoint(command.encode(errors="replace").lower().translate(_WORD_BREAKS).split()):
+        return _NOTHING
     checks: set[CheckKind] = set()
     gits, validations, opens_pull_request = [], [], False
     for run in runs(command):
@@ -87,15 +86,6 @@ def meaning(command: str) -> Meaning:
         elif _OPENS_PULL_REQUEST.match(run.line):
             opens_pull_request = True
     return Meaning(frozenset(checks), tuple(gits), opens_pull_request, tuple(validations))
-
-
-def may_change_history(command: str) -> bool:
-    """Tell, without parsing it, whether a command could commit, switch branches or open a pull request."""
-    return not _HISTORY_WORDS.isdisjoint(_words(command))
-
-
-def _words(command: str) -> list[bytes]:
-    return command.encode(errors="replace").lower().translate(_WORD_BREAKS).split()
 
 
 def checks_run(command: str) -> ChecksRun:

@@ -9,8 +9,7 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from clawgs_store.agents import shell
-from clawgs_store.facts import ACTIONS_KEPT, About, Action, Call, Check, EndedCommand, Facts, Response, Tokens
+from clawgs_store.facts import ACTIONS_KEPT, About, Action, Call, Facts, Response, Tokens
 from clawgs_store.ingest.names import name_parts, names_in
 from clawgs_store.ingest.projects import remote_name
 from clawgs_store.ingest.searchable import cleaned, spaced
@@ -116,7 +115,6 @@ class Rows(Struct):
 def rows_of(facts: Facts, snapshot_only: bool = False) -> Rows:
     signals = [SignalRow(kind, *astuple(signal)) for kind, signal in facts.signals.items()]
     rows = Rows(_storable(facts.about), replace(facts, events=[], calls={}, responses=[]), signals)
-    rows.facts.checks = _checks_among(facts.commands) + facts.checks
     if snapshot_only:
         return rows
     rows.facts.actions = _latest(facts.actions)
@@ -164,14 +162,6 @@ def _take_long_texts(texts: list[Text]) -> dict[int, bytes]:
 
 def text_hash(text: str) -> int:
     return crc32(text[:500].encode(), len(text))
-
-
-def _checks_among(commands: list[EndedCommand]) -> list[Check]:
-    return [
-        Check(kind, ended.position, ended.started, ended.passed)
-        for ended in commands
-        for kind in shell.meaning(ended.command).checks
-    ]
 
 
 def _latest(actions: list[Action]) -> list[Action]:
