@@ -18,9 +18,11 @@ import yaml
 
 from clawgs_store.db.connection import open_store
 from clawgs_store.demo.transcripts import Claude, as_bytes, write
+from clawgs_store.reports.usage import GROUPINGS
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import home_sources
 from clawgs_store.system.shipped import shipped_path
+from clawgs_store.web.visit import url
 from harness import Ours
 
 DATASETTE_BUDGET_MS = 500
@@ -50,8 +52,7 @@ def our_pages(ours, short, long):
         "search, two words": "/search?q=test+failed",
         "activity": "/activity",
         "usage": "/usage",
-        "usage, all": "/usage?all=1",
-        "usage, all blocks": "/usage?all=1&by=block",
+        **{f"usage, all by {by}": f"/usage?all=1&by={by}" for by in GROUPINGS},
         "usage, all limits": "/usage?all=1&view=limits",
         "usage, waste": "/usage?view=waste",
         "usage, all waste": "/usage?all=1&view=waste",
@@ -67,7 +68,11 @@ def our_pages(ours, short, long):
             "the history's longest session": f"/session/{largest}",
             "  its map": f"/session/{largest}/map",
             "  a find in it": f"/session/{largest}?find=test",
+            "  a find by a pattern": f"/session/{largest}?find=err.r&mode=regex",
         }
+    for (file,) in ours.sql("SELECT file_path FROM call_edits GROUP BY 1 ORDER BY count(*) DESC LIMIT 1"):
+        pages["the most edited file"] = url("/file", path=file)
+        pages["  its sessions"] = url("/sessions", file=file)
     return pages
 
 

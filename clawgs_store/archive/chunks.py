@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 import zstandard
@@ -164,6 +165,7 @@ def _chunk_at(db: sqlite3.Connection, file_id: int, position: int) -> tuple[int,
     return (row[0], _decompress(Chunk(*row))) if row else (0, b"")
 
 
+@lru_cache(1)  # Records that are read in turn are mostly in one chunk.
 def _decompress(chunk: Chunk) -> bytes:
     try:
         # The size is checked first, since a damaged header could ask for any amount of memory.

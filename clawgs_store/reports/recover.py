@@ -4,13 +4,13 @@ import posixpath
 import re
 import sqlite3
 from collections.abc import Iterator
-from functools import partial, reduce
 from typing import Any, NamedTuple
 
+from clawgs_store.agents.reads import Reading
 from clawgs_store.errors import ClawgsError, UnknownFile
 from clawgs_store.reports.authorship import steps
 from clawgs_store.reports.authorship.replay import Draft
-from clawgs_store.reports.authorship.steps import Step
+from clawgs_store.reports.authorship.steps import Step, reading_of
 from clawgs_store.reports.conversation import session_of
 from clawgs_store.reports.functions import source_record
 from clawgs_store.utils.text import one_line
@@ -59,7 +59,7 @@ def recover(db: sqlite3.Connection, file: str, at: str | None, copies: list[list
         step = version.step
         doubts = [*version.doubts, *unseen_changes(db, version, limit[0] if at else step.timestamp)]
         following = history[len(before) :][:1]
-        if following and _next(db, version, following[0]).is_surprise:
+        if following and _next(db, version, following[0], reading_of(db, following[0])).is_surprise:
             doubts.append(f"Something unrecorded changed the file between then and {_named(following[0])}.")
         notes = [f"It was deleted or moved by {_named(step)}. This is what it held."] if step.action == "delete" else []
         if others := [other[0].path for other in copies if other is not history]:
@@ -76,7 +76,7 @@ def versions(db: sqlite3.Connection, file: str) -> list[dict[str, Any]]:
     for history in steps.copies(db, file):
         version = Version(history[0], None)
         for step in history:
-            version = _next(db, version, step)
+            version = _next(db, version, step, reading_of(db, step))
             lines = version.lines
             row = {name: getattr(step, name) for name in ("timestamp", "session_id", "event_id", "action", "path")}
             rows.append(row | {"lines": None if lines is None else len(lines) - (lines[-1:] == [""])})
@@ -93,18 +93,23 @@ def _limit(db: sqlite3.Connection, at: str | None) -> tuple[str, float]:
 
 def last_version(db: sqlite3.Connection, history: list[Step]) -> Version | None:
     """Replay only the steps from the last one that gives the whole file for certain."""
-    for start in reversed(range(len(history))):
-        first = _next(db, Version(history[start], None), history[start])
-        if start == 0 or (first.lines is not None and not first.doubts):
-            return reduce(partial(_next, db), history[start + 1 :], first)
+    later: list[tuple[Step, Reading | None]] = []
+    for step in reversed(history):
+        reading = reading_of(db, step)
+        version = _next(db, Version(step, None), step, reading)
+        if step is history[0] or (version.lines is not None and not version.doubts):
+            for each in reversed(later):
+                version = _next(db, version, *each)
+            return version
+        later.append((step, reading))
     return None
 
 
-def _next(db: sqlite3.Connection, last: Version, step: Step) -> Version:
+def _next(db: sqlite3.Connection, last: Version, step: Step, reading: Reading | None) -> Version:
     kept = last._replace(step=step, is_surprise=False)
     change = step.change
     if not change:
-        return _after_read(db, kept)
+        return _after_read(db, kept, reading) if reading else kept
     if change.is_deleted:
         return kept
     if change.moved_from:
@@ -115,8 +120,8 @@ def _next(db: sqlite3.Connection, last: Version, step: Step) -> Version:
         lines = [line for hunk in change.hunks for line in hunk.side("+")]
         lines += [] if change.lacks_final_newline else [""]
         return Version(step, lines, step, tuple(_doubts_of_call(db, step, step.event_id)))
-    if found := steps.reading_of(db, step):
-        kept = Version(step, found.lines, step, is_surprise=kept.lines not in (None, found.lines))
+    if reading:
+        kept = Version(step, reading.lines, step, is_surprise=kept.lines not in (None, reading.lines))
     if kept.lines is None:
         return kept
     # Looking into a call is slow, and one doubt is enough.
@@ -130,11 +135,8 @@ def _next(db: sqlite3.Connection, last: Version, step: Step) -> Version:
     return Version(step, draft.lines, kept.base, tuple(doubts), kept.is_surprise or bool(draft.problem))
 
 
-def _after_read(db: sqlite3.Connection, kept: Version) -> Version:
+def _after_read(db: sqlite3.Connection, kept: Version, reading: Reading) -> Version:
     step = kept.step
-    reading = steps.reading_of(db, step)
-    if not reading:
-        return kept
     if reading.is_whole:
         doubts = [] if step.by_shell else list(_doubts_of_call(db, step, None))
         if reading.may_be_cut and reading.lines == kept.lines:

@@ -1,5 +1,7 @@
 """Applying an edit to a file's lines again."""
 
+from itertools import compress, count
+
 from clawgs_store.reports.authorship.changes import Change, Hunk
 
 
@@ -44,7 +46,8 @@ class Draft:
             self.problem = "does not fit the text before it, and was left out"
             return
         # A patch's hunks come in order, and may name a line above them.
-        above = _places(_loose(self.lines), _loose([hunk.header[2:]])) if hunk.header[2:].strip() else []
+        is_named = len(places) > 1 and hunk.header[2:].strip()
+        above = _places(_loose(self.lines), _loose([hunk.header[2:]])) if is_named else []
         start = next((place for place in above if place >= self._after), self._after)
         later = [place for place in places if place >= start] or places
         if len(later) > 1:
@@ -75,7 +78,7 @@ class Draft:
 
 
 def _places(lines: list[str], wanted: list[str]) -> list[int]:
-    starts = (place for place, line in enumerate(lines) if line == wanted[0])
+    starts = compress(count(), map(wanted[0].__eq__, lines))
     return [place for place in starts if lines[place : place + len(wanted)] == wanted]
 
 

@@ -135,6 +135,8 @@ def _reads(db: sqlite3.Connection, name: str) -> Iterator[Step]:
 
 def reading_of(db: sqlite3.Connection, step: Step) -> Reading | None:
     """Get the lines that a read showed, or that an edit found, if their place in the file is known."""
+    if step.change and (step.change.is_whole_file or step.change.is_deleted):
+        return None
     call = db.execute(
         """SELECT (SELECT agent FROM sessions WHERE session_id = ?) AS agent, command, result_id, texts.text,
             (SELECT text FROM texts WHERE id = result_id) AS output
