@@ -37,6 +37,11 @@ def test_an_empty_home_says_what_is_left_out_and_offers_a_demo(page, own):
     expect(page.locator("#importing")).to_contain_text("This is a demo")
     expect(page.locator("#live .tag")).to_have_text(["Needs you", "Idle", "Working"])
     expect(page).to_have_title("(1) Demo · clawgs")
+    page.set_viewport_size({"width": 375, "height": 400})
+    for key in "jjjjjjkkkk":
+        page.keyboard.press(key)
+    bar = page.locator("#importing").bounding_box()
+    assert page.locator("a:focus").bounding_box()["y"] >= bar["y"] + bar["height"]
 
 
 def test_the_list_fills_and_ages_and_keeps_what_is_typed(page, own):
