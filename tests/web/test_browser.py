@@ -40,6 +40,9 @@ def test_a_search_and_its_hit_open_from_the_keyboard(page):
 def test_a_filter_narrows_a_search(page):
     page.goto("/search?q=pelican")
     expect(page.locator(".found")).to_have_count(2)
+    page.get_by_role("link", name="Filters").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("aside a").first).to_be_focused()
     page.locator("aside").get_by_role("link", name="Codex 1").click()
     expect(page.locator(".found h3 a")).to_have_text(["Why is the pelican slow?"])
 
