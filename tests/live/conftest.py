@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import closing, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -55,9 +55,10 @@ class Agents:
     def wait_for(self, pid):
         eventually((self.box.home / f"ready-{pid}").exists)
 
-    def transcript(self, kind, number, **options):
-        """One that starts now."""
-        return kind(number, cwd=str(self.folder), start=datetime.now(UTC).replace(tzinfo=None).isoformat(), **options)
+    def transcript(self, kind, number, ago=0, **options):
+        """One that starts now, or some seconds `ago`. Each record adds a second."""
+        start = datetime.now(UTC).replace(tzinfo=None) - timedelta(seconds=ago)
+        return kind(number, cwd=str(self.folder), start=start.isoformat(), **options)
 
     def register(self, pid, session_id, status="busy", ago=0, **fields):
         now = time.time() * 1000

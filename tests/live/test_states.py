@@ -169,8 +169,9 @@ def test_codex_gets_its_state_from_its_process_and_transcript(agents, box):
 
 
 def test_an_open_call_is_busy_once_its_command_is_seen_to_run(agents, box):
-    process, transcript = agents.start("codex"), agents.transcript(Codex, 1)
+    process, transcript = agents.start("codex"), agents.transcript(Codex, 1, ago=5)
     transcript.user("Build").call("exec_command", {"cmd": "make"}).save(box.home)
+    assert agents.states() != [BUSY]
     process.stdin.write(b"while :; do sleep 0.2; done\n")
     eventually(lambda: agents.states() == [BUSY])
 
