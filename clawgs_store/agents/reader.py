@@ -27,7 +27,8 @@ Count = Annotated[int, Meta(ge=0)]
 MAX_OPEN_CALLS = 512
 MAX_OPEN_EDITS = 32
 MAX_UNNAMED_COMMITS = 16
-MAX_TITLE_LENGTH = 200
+# How many prompts back a rewind is recognized. Long sessions have a few hundred.
+LONGEST_REWIND = 10_000
 LARGEST_SQL_INTEGER = 2**63 - 1
 
 _WEIGHTS: dict[EventType | Subtype | None, int] = {
@@ -141,7 +142,7 @@ class Reader(Generic[RecordT, StateT]):
         about = about or self.about
         held = about.title_rank
         if title and (held is None or rank < held or rank == held < facts.PROMPT_TITLE):
-            about.title, about.title_rank = one_line(printable(title), MAX_TITLE_LENGTH), rank
+            about.title, about.title_rank = one_line(printable(title), facts.MAX_TITLE_LENGTH), rank
 
     # Events
 

@@ -185,6 +185,15 @@ def test_a_rewound_turn_is_kept_and_marked(stored):
     assert stored(claude).column("SELECT text FROM events WHERE abandoned ORDER BY id") == ["Delete it", "Deleted"]
 
 
+def test_a_rewind_to_the_start_of_a_long_session_is_marked(stored):
+    claude = Claude().user("Start").say("Ready")
+    fork_point = claude.records[-1]["uuid"]
+    for _ in range(600):
+        claude.user("More").say("Done")
+    box = stored(claude.user("Again", parentUuid=fork_point))
+    assert box.column("SELECT text FROM events WHERE NOT abandoned ORDER BY id") == ["Start", "Ready", "Again"]
+
+
 def test_unknown_records_and_odd_shapes_are_never_fatal(stored):
     claude = Claude().raw({"type": "hologram"}, {"type": "hologram"}, {"type": "user", "message": 5}, {"type": ["x"]})
     claude.user([7, {"type": "text", "text": "Still here"}], cwd=3).say(

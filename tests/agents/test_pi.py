@@ -91,6 +91,17 @@ def test_a_forks_copies_are_not_counted_when_its_parent_is_gone(box):
     assert box.sql("SELECT title, forked_from FROM sessions") == [("Shared", session_id(1))]
 
 
+def test_a_branch_from_a_reply_far_back_is_marked(box):
+    pi = Pi().user("Start").say("Ready").say("Steady")
+    fork_point = pi.leaf
+    pi.say("Went on")
+    for _ in range(600):
+        pi.user("More").say("Done")
+    pi.leaf = fork_point
+    take_in(box, pi.user("Again"))
+    assert said(box, "NOT abandoned") == ["Start", "Ready", "Steady", "Again"]
+
+
 def test_branches_that_were_left_are_marked_abandoned_however_the_file_is_read(box):
     pi = Pi().user("Start").say("Ready")
     fork_point = pi.leaf

@@ -19,14 +19,12 @@ from clawgs_store.agents.claude.records import (
     texts_of,
 )
 from clawgs_store.agents.claude.usage import UsageState
-from clawgs_store.agents.reader import Reader, State, remember
+from clawgs_store.agents.reader import LONGEST_REWIND, Reader, State, remember
 from clawgs_store.agents.tools import first_question
 from clawgs_store.agents.wording import PICTURE, SHORTEST_SAID, trim
 from clawgs_store.facts import About, Call, Outcome, Subtype
 
 TURN_ENDINGS = ("stop_sequence", "max_tokens", "refusal")
-# How many prompts back a rewind is recognized.
-REMEMBERED_PROMPTS = 200
 
 
 class ClaudeState(State, omit_defaults=True):
@@ -225,7 +223,7 @@ class ClaudeReader(Reader[Record, ClaudeState]):
             if sibling != own:
                 self.rewind(position)
             else:
-                remember(self.state.prompts, parent, (position or self.position, own), REMEMBERED_PROMPTS)
+                remember(self.state.prompts, parent, (position or self.position, own), LONGEST_REWIND)
 
     def _injected(self, record: Record, text: str) -> None:
         trimmed = trim(text)

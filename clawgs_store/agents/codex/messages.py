@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from clawgs_store import facts
 from clawgs_store.agents.codex.calls import CallReader
 from clawgs_store.agents.codex.records import Payload, texts_of
-from clawgs_store.agents.reader import remember
+from clawgs_store.agents.reader import LONGEST_REWIND, remember
 from clawgs_store.agents.wording import PICTURE, WRAPPERS, is_context, joined, split_context, trim
 
 INJECTED = (
@@ -32,7 +32,6 @@ INJECTED = (
 # How an import writes what the other agent's tools did, and its own end.
 IMPORT_NOTES = ("[external_agent_tool_", "[external unsupported block", "<EXTERNAL SESSION IMPORTED>")
 REMEMBERED_MESSAGES = 32
-REMEMBERED_PROMPTS = 200
 
 _EARLY_CWD = re.compile(r"<cwd>([^<]*)</cwd>")
 # Codex keeps adding kinds of injected text, and wraps each in a snake_case tag.
@@ -109,7 +108,7 @@ class MessageReader(CallReader):
         else:
             self.brief_event(text)
         start, state.turn_start = state.turn_start, None
-        state.prompt_positions = [*state.prompt_positions[-REMEMBERED_PROMPTS:], start or self.position]
+        state.prompt_positions = [*state.prompt_positions[-LONGEST_REWIND:], start or self.position]
 
     def agent_mail(self, item: Payload) -> None:
         text = "\n".join(texts_of(item.content))

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
-from clawgs_store.agents.reader import Count, Reader, State, Timed, remember
+from clawgs_store.agents.reader import LONGEST_REWIND, Count, Reader, State, Timed, remember
 from clawgs_store.agents.tools import Tools
 from clawgs_store.facts import About, Outcome, Tokens
 
@@ -17,7 +17,6 @@ BOOKKEEPING = frozenset(
     interaction interruptionReminder llm mcp metadata permission plan plan_mode plugin profile prompt subagent
     swarm_mode task tool_select tools tower_mode context.undo context.clear turn.cancel""".split()  # noqa: SIM905
 )
-REMEMBERED_TURNS = 200  # How far back an undo is recognized.
 
 
 class Part(Struct, gc=False):
@@ -148,7 +147,7 @@ class KimiReader(ConversationReader[Record, KimiState]):
     def _input(self, record: Record) -> None:
         text = _text(record.input)
         if record.type == "turn.prompt" and record.turn_id is not None:
-            remember(self.state.turns, record.turn_id, self.position, REMEMBERED_TURNS)
+            remember(self.state.turns, record.turn_id, self.position, LONGEST_REWIND)
         if record.origin.kind == "user" or (record.origin.kind == "system_trigger" and self.about.kind == "subagent"):
             self.prompt(text)
         else:

@@ -11,7 +11,7 @@ from clawgs_store.agents.base import made_up_session_id
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
 from clawgs_store.agents.pi import id_in_name
 from clawgs_store.agents.pi.mail import MAX_UNREAD, Details, Mail, take_mail
-from clawgs_store.agents.reader import Count, Timed, remember
+from clawgs_store.agents.reader import LONGEST_REWIND, Count, Timed, remember
 from clawgs_store.agents.tools import Tools
 from clawgs_store.agents.wording import trim
 from clawgs_store.facts import About, Outcome, Tokens
@@ -21,8 +21,6 @@ from clawgs_store.utils.paths import with_home
 BOOKKEEPING = ("model_change", "thinking_level_change", "label")
 INTERRUPTIONS = ("Command aborted", "Operation aborted", "Skipped due to queued user message.")
 # A branch is recognized if it starts from one of the last entries, or in place of one of the last prompts.
-REMEMBERED_ENTRIES = 100
-REMEMBERED_PROMPTS = 400
 
 _SKILL = re.compile(r'(<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.*))?', re.DOTALL)
 
@@ -238,8 +236,8 @@ class PiReader(ConversationReader[Record, PiState]):
             if record.parent_id != next(reversed(state.recent)):
                 self.rewind(parent + 1)
             if record.message and record.message.role == "user":
-                remember(state.before_prompts, record.parent_id, parent, REMEMBERED_PROMPTS)
-        remember(state.recent, record.id, self.position, REMEMBERED_ENTRIES)
+                remember(state.before_prompts, record.parent_id, parent, LONGEST_REWIND)
+        remember(state.recent, record.id, self.position, LONGEST_REWIND)
 
     def set_title(self, title: str | None, rank: int, about: About | None = None) -> None:
         super().set_title(title, rank, about)

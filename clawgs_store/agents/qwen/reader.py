@@ -7,14 +7,14 @@ from msgspec import Struct, field
 
 from clawgs_store import facts
 from clawgs_store.agents.conversation import ConversationReader, ConversationState
-from clawgs_store.agents.reader import Count, Reader, State, Timed, remember
+from clawgs_store.agents.reader import LONGEST_REWIND, Count, Reader, State, Timed, remember
 from clawgs_store.agents.tools import Tools, input_text
 from clawgs_store.facts import WRITES_AS_INPUT, About, Outcome, Tokens
 
 CANCELLATIONS = ("[Operation Cancelled]", "Tool call cancelled", "Command was cancelled")
 REJECTION = "User did not allow tool call"
-# How many prompts back a rewind is recognized, and how many records before each may be its target.
-REMEMBERED_PROMPTS, REMEMBERED_RECORDS = 100, 16
+# How many records before a prompt may be the target of a rewind.
+REMEMBERED_RECORDS = 16
 
 
 class FunctionCall(Struct, gc=False):
@@ -196,7 +196,7 @@ class QwenReader(ConversationReader[Record, QwenState]):
         self.prompt(typed)
         parent = (record.parent_uuid or "")[:13]
         if parent in self.state.recent:
-            remember(self.state.before_prompts, parent, self.state.recent[parent], REMEMBERED_PROMPTS)
+            remember(self.state.before_prompts, parent, self.state.recent[parent], LONGEST_REWIND)
 
     def _assistant(self, record: Record) -> None:
         parts = record.message.parts
