@@ -12,10 +12,12 @@ from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import SESSIONS, House
 from clawgs_store.crew.registry import read_record
 from clawgs_store.errors import StoreError
+from clawgs_store.facts import MAX_TITLE_LENGTH
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
 from clawgs_store.maintenance import restore
 from clawgs_store.sources import roots
+from clawgs_store.utils.text import one_line
 
 AGENT = "pi"
 HANDOFF_TOOL = "message_main_claw"
@@ -24,6 +26,7 @@ _TRANSCRIPTS = """
 SELECT t.id, t.last_activity_at, roots.path || '/' || files.path AS path
 FROM roots JOIN files ON files.root_id = roots.id JOIN transcripts AS t ON t.file_id = files.id
 WHERE roots.agent = :agent AND roots.path = :folder
+    AND (:title IS NULL OR t.title = :title OR roots.path || '/' || files.path = :current_file)
 """
 
 # Copies are included, since they set the scene for what follows. Text is read only where a report can need it.
@@ -107,16 +110,14 @@ class CrewHistory:
 
     def exchanges(self, house: House, worker: Worker) -> Iterator[Iterator[list[Row]]]:
         """Yield each of the worker's transcripts, as the events of each record in order."""
-        rows = self.db.execute(_EXCHANGE, {"agent": AGENT, "folder": _folder(house, worker), "tool": HANDOFF_TOOL})
+        rows = self.db.execute(_EXCHANGE, _transcripts_of(house, worker) | {"tool": HANDOFF_TOOL})
         for _, events in groupby(rows, lambda row: row["transcript"]):
             yield (list(record) for _, record in groupby(events, lambda row: row["position"]))
 
     def latest(self, house: House, worker: Worker, session_file: str | None) -> Row | None:
         """Return the session, task and phase in this file, or else in the one that was active last."""
         file = session_file and os.path.realpath(session_file)
-        row: Row | None = self.db.execute(
-            _LATEST, {"agent": AGENT, "folder": _folder(house, worker), "file": file}
-        ).fetchone()
+        row: Row | None = self.db.execute(_LATEST, _transcripts_of(house, worker) | {"file": file}).fetchone()
         return row
 
     def last_run(self, home: Path, pulse_file: str) -> PulseRun | None:
@@ -140,6 +141,20 @@ def follow_and_restore(house: House, note: Callable[[str], None], opening: Itera
                     note(f"Restored {path}")
     except StoreError as error:
         note(f"warning: {error}")  # A store that cannot be written does not stop the crew.
+
+
+def _transcripts_of(house: House, worker: Worker) -> dict[str, str | None]:
+    """Give the parameters of `_TRANSCRIPTS`. Workers that share a home are told apart by their sessions' names."""
+    is_shared = any(
+        other != worker and house.home(other) == house.home(worker) for other in house.config.clawas.workers
+    )
+    record = read_record(house, worker) if is_shared else None
+    return {
+        "agent": AGENT,
+        "folder": _folder(house, worker),
+        "title": one_line(house.session_name(worker), MAX_TITLE_LENGTH) if is_shared else None,
+        "current_file": os.path.realpath(record.path) if record else None,
+    }
 
 
 def _folder(house: House, worker: Worker) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from clawgs_store.crew.config import MAIN_ALIAS, Worker, read_config
 from clawgs_store.errors import ClawgsError
 from clawgs_store.system.locks import locked
+from clawgs_store.utils.text import printable
 
 CONFIG_FILE = ".pi/claw.jsonc"
 SESSIONS = ".pi/sessions"
@@ -60,6 +61,9 @@ class House:
     def homes_dir(self) -> Path:
         """Where new workers get their homes."""
         return Path(os.path.realpath(self.root / self.config.clawas.base_dir))
+
+    def session_name(self, worker: Worker) -> str:
+        return printable(f"{self.names.worker_session_prefix or self.names.clawas_name} / {worker.title}")
 
     def sessions_dir(self, worker: Worker) -> Path:
         return self.home(worker) / SESSIONS

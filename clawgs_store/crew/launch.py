@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from clawgs_store.crew.config import MAIN_ALIAS, Worker
 from clawgs_store.crew.house import House
 from clawgs_store.errors import ClawgsError
-from clawgs_store.utils.text import printable
 
 OUR_EXTENSION = Path(__file__).with_name("extension") / "index.js"
 # These say which Pi the caller is in, and must not reach the one that it starts.
@@ -24,8 +23,8 @@ class Command(NamedTuple):
 
 
 def worker_command(house: House, worker: Worker, session_file: str) -> Command:
-    name = f"{house.names.worker_session_prefix or house.names.clawas_name} / {worker.title}"
-    args = ["--session", session_file, "--session-dir", str(house.sessions_dir(worker)), "--name", printable(name)]
+    name = house.session_name(worker)
+    args = ["--session", session_file, "--session-dir", str(house.sessions_dir(worker)), "--name", name]
     extensions = [(house.root / path).resolve() for path in worker.extensions if (house.root / path).exists()]
     for option, value in (("--model", worker.model), ("--thinking", worker.thinking)):
         if value:
@@ -36,6 +35,7 @@ def worker_command(house: House, worker: Worker, session_file: str) -> Command:
         "PI_CLAWAS_SOCKET_ALIAS": worker.id,
         "PI_CLAWAS_WORKER_TITLE": worker.title,
         "PI_CLAWAS_REPORT_SESSION_ID": MAIN_ALIAS,
+        "CLAWGS_SESSION_NAME": name,
         "PI_SKIP_VERSION_CHECK": "1",
     }
     if worker.report_mode:

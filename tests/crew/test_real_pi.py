@@ -128,6 +128,7 @@ def test_the_socket_refuses_what_it_cannot_do_and_follows_a_new_session(crew, tm
     tmux("send-keys", "-t", "docs", "/new", "Enter")
     eventually(lambda: crew.registry()["docs"]["path"] != first)
     assert crew.registry()["docs"]["path"] == status(crew).session_file
+    eventually(lambda: "Clawas / docs" in "".join(tmux("capture-pane", "-p", "-t", "docs")))
 
     address = (house.socket_dir / "docs.alias").resolve()
     crew.run("stop")

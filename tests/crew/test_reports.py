@@ -44,6 +44,14 @@ def test_the_mode_decides_what_is_reported(crew, mode, expected):
     assert texts(crew, pi, mode=mode) == expected
 
 
+def test_workers_that_share_a_home_each_have_their_own_reports(crew):
+    house = crew.hire({"id": "docs"}, {"id": "tests", "cwd": "clawas/docs"})
+    for number, worker in enumerate(house.workers, 1):
+        session(number).entry("session_info", name=f"Clawas / {worker.id}").mail("Go").say(worker.id).save(crew.root)
+    reports = all_reports(house, house.workers, CrewHistory(pytest.fail))
+    assert sorted((report.id, report.text) for report in reports) == [("docs", "docs"), ("tests", "tests")]
+
+
 def test_only_a_reply_that_ends_a_run_is_a_report(crew):
     call = {"type": "toolCall", "id": "c", "name": "read", "arguments": {}}
     pi = session().mail("Go").assistant({"type": "text", "text": "Looking"}, call, stop="toolUse")

@@ -125,6 +125,7 @@ export default function (pi) {
     if (reason === "startup") restoreQueued(ctx);
     if (!workerId) return addMainSession(pi, ctx, reason === "startup");
     addReporting(pi);
+    if (!pi.getSessionName() && process.env.CLAWGS_SESSION_NAME) pi.setSessionName(process.env.CLAWGS_SESSION_NAME);
     // After /new or /resume, the registry must name the file that the worker is now in.
     if (reason !== "startup") crew(["adopt", "--", workerId]).catch(() => {});
   });
