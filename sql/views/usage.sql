@@ -18,6 +18,8 @@ LEFT JOIN prices AS p ON p.model = f.model
     AND iif(f.service = 'running total', 0, context) BETWEEN p.min_context AND p.max_context
     AND coalesce(timestamp, '') >= p.starts_at AND coalesce(timestamp, '') < p.ends_at
     AND substr(coalesce(timestamp, ''), 12) >= p.daily_from AND substr(coalesce(timestamp, ''), 12) < p.daily_until
+    -- A response with no time has a price only if that has never changed.
+    AND (timestamp IS NOT NULL OR (p.ends_at, p.daily_until) = ('9999', '9999'))
 WHERE NOT duplicate;
 
 CREATE VIEW response_costs AS
@@ -61,6 +63,7 @@ LEFT JOIN prices AS p ON p.model = f.model
     AND iif(f.service = 'running total', 0, q.min_context) BETWEEN p.min_context AND p.max_context
     AND q.quarter >= p.starts_at AND q.quarter < p.ends_at
     AND substr(q.quarter, 12) >= p.daily_from AND substr(q.quarter, 12) < p.daily_until
+    AND (q.quarter != '' OR (p.ends_at, p.daily_until) = ('9999', '9999'))
 WHERE q.responses;
 
 -- The responses that each quarter sums.

@@ -190,3 +190,14 @@ def test_watch_prices_a_model_that_appears_while_it_runs(box):
     box.start("watch")
     Codex(2).user("Go").say("Done").save(box.home)
     eventually(lambda: box.column("SELECT count(cost_usd) FROM usage") == [2])
+
+
+def test_a_response_with_no_time_has_a_cost_only_if_its_models_rates_never_changed(box):
+    for number, model in enumerate(("claude-haiku-4-5", "o3", "deepseek-chat"), 1):
+        transcript = Claude(number)
+        transcript.model = model
+        transcript.say("Done", usage=tokens(input=1_000_000), timestamp=None).save(box.home)
+    take_in()
+    for view in ("usage", "usage_totals"):
+        costs = box.sql(f"SELECT model, cost_usd FROM {view} JOIN models USING (model) WHERE priced_as NOT NULL")
+        assert dict(costs) == {"claude-haiku-4-5": 1, "o3": None, "deepseek-chat": None}
