@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, tzinfo
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, Self, TypeVar, Unpack, get_args
 
 from clawgs_store import reports
 from clawgs_store.agents import AGENTS
@@ -20,7 +20,7 @@ from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import BadValue
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.reports import listing, notes, session_ids
-from clawgs_store.reports.listing import EVENT_TYPES, Filters
+from clawgs_store.reports.listing import EVENT_TYPES, Filters, Narrowing
 from clawgs_store.utils.text import require_among
 from clawgs_store.utils.times import parse_when, zone_named
 
@@ -41,22 +41,6 @@ if TYPE_CHECKING:
 
 AnyPath = str | os.PathLike[str]
 Row = TypeVar("Row")
-
-
-class Narrowing(TypedDict, total=False):
-    """The filters as a person types them. They mean what the commands' options of the same names do."""
-
-    agent: str | Iterable[str]
-    project: AnyPath | None
-    since: str | date | None
-    until: str | date | None
-    session: str | None
-    type: str | Iterable[str]
-    tool: str | Iterable[str]
-    commit: str | None
-    pr: str | int | None
-    branch: str | None
-    host: str | None
 
 
 class Stream(NamedTuple, Generic[Row]):

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clawgs_store.cli.filters import filter_options
-from clawgs_store.cli.options import complete_session, db_option, json_option, mask_option
+from clawgs_store.cli.options import complete_session, db_option, json_option, limit_option, mask_option
 from clawgs_store.cli.search_results import JSON_HITS, SESSIONS, print_search
 from clawgs_store.reports.listing import EVENT_TYPES
 from clawgs_store.search.engine import Order
@@ -72,13 +72,7 @@ Examples:
     help="Only this session and its subagents, with more of its hits.",
 )
 @click.option("--order", type=click.Choice(["rank", "date"]), default="rank", help="The best first, or the latest.")
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(0, 2**31),
-    metavar="N",
-    help=f"How many sessions ({SESSIONS}), or hits with --json ({JSON_HITS}) or --session ({SESSIONS}). 0 is all.",
-)
+@limit_option(f"How many sessions ({SESSIONS}), or hits with --json ({JSON_HITS}) or --session ({SESSIONS}).")
 @mask_option
 @json_option
 @click.option("--full", is_flag=True, help="With --json, add each event's whole text.")

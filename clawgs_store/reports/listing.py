@@ -5,8 +5,9 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from clawgs_store.errors import BadValue
 from clawgs_store.utils.text import project_names
@@ -31,6 +32,22 @@ _WAS_ON_BRANCH = """s.session_id IN (
         OR EXISTS (SELECT 1 FROM usage_quarters WHERE transcript_id = t.id AND git_branch = typed AND responses)
 )"""
 COSTS_AT_ONCE = 500
+
+
+class Narrowing(TypedDict, total=False):
+    """The filters as a person types them. They mean what the commands' options of the same names do."""
+
+    agent: str | Iterable[str]
+    project: str | os.PathLike[str] | None
+    since: str | date | None
+    until: str | date | None
+    session: str | None
+    type: str | Iterable[str]
+    tool: str | Iterable[str]
+    commit: str | None
+    pr: str | int | None
+    branch: str | None
+    host: str | None
 
 
 class Filters(NamedTuple):

@@ -1,16 +1,21 @@
 """What a person should know beside a result: what it leaves out, and why it is empty."""
 
+from typing import TYPE_CHECKING
+
+from clawgs_store import reports
 from clawgs_store.db.connection import Store
-from clawgs_store.reports import listing
 from clawgs_store.sources import roots
 from clawgs_store.utils.text import counted
 from clawgs_store.utils.times import local_time
+
+if TYPE_CHECKING:
+    from clawgs_store.reports.listing import Filters
 
 PLACES_NAMED = 2
 PROJECTS_NAMED = 8
 
 
-def about(db: Store, filters: listing.Filters, is_empty: bool) -> list[str]:
+def about(db: Store, filters: "Filters", is_empty: bool) -> list[str]:
     return (_why_empty(db, filters) if is_empty else []) + left_out(db)
 
 
@@ -36,12 +41,12 @@ def places_to_name(db: Store, followed: list[roots.Source]) -> list[roots.Source
     return roots.in_use(db, followed) or followed[:PLACES_NAMED]
 
 
-def _why_empty(db: Store, filters: listing.Filters) -> list[str]:
-    extent = listing.extent(db)
+def _why_empty(db: Store, filters: "Filters") -> list[str]:
+    extent = reports.listing.extent(db)
     if not extent.session_count:
         return [where_we_looked(db)]
-    if filters.project and not listing.projects_named(db, filters.project):
-        latest = ", ".join(project.name for project in listing.projects(db)[:PROJECTS_NAMED])
+    if filters.project and not reports.listing.projects_named(db, filters.project):
+        latest = ", ".join(project.name for project in reports.listing.projects(db)[:PROJECTS_NAMED])
         return [f"No project matches {filters.project!r}. The latest are: {latest}."]
     if filters.since or filters.until:
         # This shows up dates the wrong way round, and `3m` meant as months.

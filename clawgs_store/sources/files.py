@@ -48,6 +48,16 @@ class Problem(NamedTuple):
         return f"{self.path}: {self.reason}"
 
 
+class Skipped(NamedTuple):
+    """A row of `skipped_files`."""
+
+    root_id: int
+    path: str
+    disk_size: int
+    mtime_ns: int
+    active_at: str | None  # Its last activity, if it was too old; None if it is no transcript.
+
+
 def failure(path: str, error: Exception) -> Problem:
     return Problem(path, getattr(error, "strerror", None) or str(error) or repr(error))
 

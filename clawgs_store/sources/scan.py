@@ -1,4 +1,7 @@
-"""Finding the files that have changed. An unchanged file costs one `stat`, and nothing is written."""
+"""Finding the files that have changed. An unchanged file costs one `stat`, and nothing is written.
+
+Most commands find no change, so what looks into a changed file is imported only then.
+"""
 
 import os
 import sqlite3
@@ -7,10 +10,8 @@ from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.agents.base import SourceFile
-from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
-from clawgs_store.sources import selection
-from clawgs_store.sources.files import Job, Problem, size_and_times, walk
+from clawgs_store.sources.files import Job, Problem, Skipped, size_and_times, walk
 from clawgs_store.sources.locations import parts_of
 from clawgs_store.sources.roots import LOOSE, Source
 
@@ -23,7 +24,7 @@ class Scan(NamedTuple):
     jobs: list[Job]
     vanished: list[str]  # Paths that the store takes to be on disk.
     returned: list[str]  # Paths that it takes to be gone.
-    skipped: list[selection.Skipped]  # To be remembered, so that they are not opened again.
+    skipped: list[Skipped]  # To be remembered, so that they are not opened again.
     links: list[str]  # Full paths. No file event tells of a change behind a link.
 
 
@@ -41,10 +42,12 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
         stamp = size_and_times(stat)
         if path not in known or known[path][STAMP] != stamp:
             changed[path] = stamp
-    skipped: list[selection.Skipped] = []
+    skipped: list[Skipped] = []
     if source.agent == LOOSE:
+        from clawgs_store.sources.selection import identify_loose
+
         writers = {path: known[path]["agent"] for path in changed if path in known}
-        files = selection.identify_loose(db, root_id, source, changed, writers, problems, skipped)
+        files = identify_loose(db, root_id, source, changed, writers, problems, skipped)
     else:
         writers = {path: AGENTS[source.agent].writer_of(f"{source.root}/{path}") for path in changed}
         files = {path: (name, file) for path, name in writers.items() if (file := AGENTS[name].source(path))}
@@ -54,7 +57,9 @@ def changed_files(db: Store, source: Source, problems: list[Problem]) -> Scan:
     # Of several paths with one name, the last here is the one that is read.
     jobs = list({job.source.name: job for job in sorted(jobs, key=lambda job: _rank(job.path), reverse=True)}.values())
     if source.since and jobs:
-        jobs = selection.active_since(db, jobs, source.since, skipped)
+        from clawgs_store.sources.selection import active_since
+
+        jobs = active_since(db, jobs, source.since, skipped)
     flipped = [path for path, file in known.items() if file["missing"] == (path in on_disk)]
     return Scan(jobs, [p for p in flipped if p not in on_disk], [p for p in flipped if p in on_disk], skipped, links)
 
@@ -97,6 +102,8 @@ def _merge_databases(jobs: list[Job]) -> list[Job]:
 
 
 def _is_wanted(db: Store, job: Job, known: Known) -> bool:
+    from clawgs_store.archive import forgotten
+
     if job.path in known:
         return known[job.path][STAMP] != job.stamp
     query = "SELECT path FROM files WHERE root_id = ? AND name = ? AND replaced_at IS NULL"

@@ -3,27 +3,16 @@
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS, agent_of
 from clawgs_store.agents.base import SourceFile, made_up_session_id
 from clawgs_store.db.connection import Store
-from clawgs_store.sources.files import Job, Problem, SizeAndTimes, failure
+from clawgs_store.sources.files import Job, Problem, SizeAndTimes, Skipped, failure
 from clawgs_store.sources.roots import Source
 from clawgs_store.utils import times
 
 TRANSCRIPT_SUFFIXES = (".jsonl", ".jsonl.zst")
 TAIL_SIZE = 256 << 10
-
-
-class Skipped(NamedTuple):
-    """A row of `skipped_files`."""
-
-    root_id: int
-    path: str
-    disk_size: int
-    mtime_ns: int
-    active_at: str | None  # Its last activity, if it was too old; None if it is no transcript.
 
 
 def identify_loose(

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from clawgs_store.errors import ClawgsError
-from clawgs_store.history import History, Narrowing
+from clawgs_store.history import History
+from clawgs_store.reports.listing import Narrowing
 from clawgs_store.utils.text import Choice, require_among
 
 # Less than this is over before a bar could be read.
