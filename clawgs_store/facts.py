@@ -23,7 +23,6 @@ ACTIONS_KEPT = 20
 
 # The lowest rank wins. An aside, or a prompt that says nothing such as `1`, ranks as a command.
 GIVEN_TITLE, GENERATED_TITLE, PROMPT_TITLE, COMMAND_TITLE = range(4)
-MAX_TITLE_LENGTH = 200
 
 # The `service` of a response that stands for many, of one whose input includes its cache writes, and of one whose
 # counts are known to be too low. Each has a price only where that makes no difference, or if a person asks for one.

@@ -19,7 +19,7 @@ from clawgs_store.facts import About, Call, CallKind, Check, EventType, Facts, O
 from clawgs_store.utils import times
 from clawgs_store.utils.event_ids import INJECTED, OUTPUT, SAID, WEIGHT_BITS, WORKED
 from clawgs_store.utils.paths import absolute, with_home
-from clawgs_store.utils.text import one_line, printable
+from clawgs_store.utils.text import as_title
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -142,7 +142,7 @@ class Reader(Generic[RecordT, StateT]):
         about = about or self.about
         held = about.title_rank
         if title and (held is None or rank < held or rank == held < facts.PROMPT_TITLE):
-            about.title, about.title_rank = one_line(printable(title), facts.MAX_TITLE_LENGTH), rank
+            about.title, about.title_rank = as_title(title), rank
 
     # Events
 

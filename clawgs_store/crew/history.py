@@ -12,12 +12,11 @@ from clawgs_store.crew.config import Worker
 from clawgs_store.crew.house import SESSIONS, House
 from clawgs_store.crew.registry import read_record
 from clawgs_store.errors import StoreError
-from clawgs_store.facts import MAX_TITLE_LENGTH
 from clawgs_store.ingest.catch_up import catch_up
 from clawgs_store.ingest.opening import open_followed
 from clawgs_store.maintenance import restore
 from clawgs_store.sources import roots
-from clawgs_store.utils.text import one_line
+from clawgs_store.utils.text import as_title
 
 AGENT = "pi"
 HANDOFF_TOOL = "message_main_claw"
@@ -152,7 +151,7 @@ def _transcripts_of(house: House, worker: Worker) -> dict[str, str | None]:
     return {
         "agent": AGENT,
         "folder": _folder(house, worker),
-        "title": one_line(house.session_name(worker), MAX_TITLE_LENGTH) if is_shared else None,
+        "title": as_title(house.session_name(worker)) if is_shared else None,
         "current_file": os.path.realpath(record.path) if record else None,
     }
 

@@ -10,6 +10,7 @@ from clawgs_store.errors import BadValue
 
 Choice = TypeVar("Choice", bound=str)
 
+MAX_TITLE_LENGTH = 200
 ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
 # Control characters but tab and newline, and the marks that reverse the direction of what follows.
 UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -53,6 +54,11 @@ def one_line(text: str, width: int) -> str:
     """Put the start of the text on a single line of at most `width` characters."""
     line = " ".join(text.lstrip()[: width * 8].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def as_title(text: str) -> str:
+    """Return the text as a session's title is stored."""
+    return one_line(printable(text), MAX_TITLE_LENGTH)
 
 
 def path_end(path: str, width: int) -> str:
