@@ -9,7 +9,7 @@ from clawgs_store.ingest import names
 from clawgs_store.reports.listing import Filters
 from clawgs_store.search import hits, vectors
 from clawgs_store.search.lookup import Ids, Index, any_of, merged
-from clawgs_store.search.loosening import longer_names, loosen, telling
+from clawgs_store.search.loosening import longer_names, loosen
 from clawgs_store.search.ranking import Group, Match, Ranker
 from clawgs_store.search.scope import Scope, by_transcript
 from clawgs_store.search.scores import Scores
@@ -23,8 +23,6 @@ Matches = dict[Match, "Ids[int]"]
 PLENTY, FEW_HITS = 2000, 200
 # Beyond this many transcripts with a few words together, those that have them apart are not looked for.
 ENOUGH_TRANSCRIPTS = 300
-# An event with more keywords than this, but only in other forms, is a long file that has them by chance.
-MOST_WITH_FORMS = 5
 # How many turns are hits by their meaning alone, and how near each must be.
 TURNS_BY_MEANING, LEAST_COSINE = 20, 0.45
 
@@ -66,8 +64,10 @@ class Finder:
         query, index = self.query, self.index
         if len(query.typed_terms) == 1:
             return {"words": index.phrase}
+        if query.is_long:
+            return {"phrase": index.phrase, "forms": index.close}
         # Whether an event also has a question's `how` and `the` says nothing, and they are the slowest to look up.
-        if query.mode == "words" and not query.is_few and 0 < len(telling(query)) < len(query.terms):
+        if query.mode == "words" and not query.is_few and 0 < len(query.telling) < len(query.terms):
             return {"phrase": index.phrase}
         return {"phrase": index.phrase, "words": index.events(match_expression(query.text), query.literals)}
 
@@ -77,7 +77,7 @@ class Finder:
         is_loose = query.mode == "words"
         # Quotes and signs ask for the very words.
         is_free = is_loose and not any(term.is_fixed or term.literal for term in query.terms)
-        if is_loose:
+        if is_loose and not query.is_long:
             found["forms"] = self._in_other_forms()
         parts = names.split(query.phrase.text)
         if is_free and query.is_few and len(parts) > 1 and (longer := longer_names(self.index, parts)):
@@ -101,8 +101,7 @@ class Finder:
         lists = [index.keyword(term, others) for term, others in keywords.items() if term.literal]
         if plain:
             stems = " AND ".join(any_of([term, *self.query.unlike(term)]) for term in plain)
-            forms = " AND ".join(any_of([term, *others]) for term, others in plain.items())
-            expression = forms if len(plain) <= MOST_WITH_FORMS else stems
+            expression = " AND ".join(any_of([term, *others]) for term, others in plain.items())
             is_as_typed = list(keywords) == self.query.terms and not any(keywords.values())
             is_in_names = self.query.is_few and not any(term.is_fixed for term in plain)
             in_names = index.messages(f"name_parts: ({stems})") if is_in_names else ()

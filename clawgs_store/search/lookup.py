@@ -6,7 +6,7 @@ import sqlite3
 from array import array
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from itertools import chain, filterfalse
+from itertools import chain
 
 from clawgs_store.search.words import Query, Term
 from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED, id_range
@@ -14,6 +14,8 @@ from clawgs_store.utils.event_ids import ID_BITS, WEIGHT_MASK, WORKED, id_range
 Ids = array  # of 'q'. A common word has a million matches in a large store, so they stay packed.
 # Of the events with the phrase, this many of the latest are checked for being calls of this search.
 CALLS_CHECKED = 1000
+# How many more words than a long query has may stand among its own.
+SLACK = 30
 
 
 class Index:
@@ -29,12 +31,18 @@ class Index:
         self.db, self._is_loose = db, query.mode == "words"
         self._no_echo = "1"
         self._in_span = [f"hit.rowid BETWEEN {id_range(span[0])[0]} AND {id_range(span[1])[1]}"] if span else []
-        # The events that have the very phrase. A call of this search is among them.
-        self.phrase = self.events(query.phrase.expression, query.literals) if query.terms else array("q")
+        self.close = self.phrase = array("q")
+        if query.is_long:
+            # The events that have its telling words close together. It is slow to seek a phrase's `the` and `of`.
+            near = f"NEAR({' '.join(term.expression for term in query.telling)}, {len(query.phrase.tokens) + SLACK})"
+            self.close = self.events(near, query.literals)
+        if query.terms and (self.close or not query.is_long):
+            # The events that have the very phrase. A call of this search is among them.
+            self.phrase = self.events(query.phrase.expression, query.literals)
         calls = self._own_calls() if self._is_loose and "clawgs" not in query.text.lower() else []
         if echoes := {id for call_id, result_id, _ in calls for id in (call_id, result_id) if id}:
             self._no_echo = f"+hit.rowid NOT IN ({','.join(map(str, echoes))})"
-            self.phrase = array("q", filterfalse(echoes.__contains__, self.phrase))
+            self.close, self.phrase = (merged([set(ids) - echoes]) for ids in (self.close, self.phrase))
         sessions = [asking, *(session_id for _, result_id, session_id in calls if not result_id)]
         sql = "SELECT id FROM transcripts WHERE session_id IN (SELECT value FROM json_each(?))"
         self.asking = {row[0] for row in db.execute(sql, (json.dumps(sessions),))}  # Their transcripts.

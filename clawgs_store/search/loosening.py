@@ -6,7 +6,6 @@ from itertools import groupby
 from clawgs_store.ingest import names
 from clawgs_store.ingest.searchable import SEPARATOR, spaced
 from clawgs_store.search import english
-from clawgs_store.search.dates import date_in
 from clawgs_store.search.lookup import Index
 from clawgs_store.search.words import Query, Term, folded, phrase_of, terms_of
 
@@ -26,7 +25,7 @@ LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 def loosen(index: Index, query: Query) -> None:
     """Narrow a query's keywords to those that say something, and give each the other spellings that the store has."""
-    keywords = list(map(_trimmed, telling(query)))
+    keywords = list(map(_trimmed, query.telling))
     keywords = [term for number, term in enumerate(dict.fromkeys(keywords)) if number < MOST_KEYWORDS or term.is_fixed]
     keywords = keywords or query.terms[:MOST_KEYWORDS]
     forms, query.stems = english.forms({term.text for term in keywords if re.fullmatch("[a-z]{2,}", term.text)})
@@ -48,13 +47,6 @@ def loosen(index: Index, query: Query) -> None:
                 # A form that was not guessed, such as `notarize` for `notarization`.
                 others.append(Term(query.stems[term.text].removesuffix("i"), is_prefix=True))
         (query.corrected if others else query.absent).append(term)
-
-
-def telling(query: Query) -> list[Term]:
-    """Pick the terms that are neither stop words nor a part of a date."""
-    date = date_in(query.text)
-    idle = english.STOP_WORDS.union(Term(date.text).tokens if date else ())
-    return [term for term in query.terms if term.is_fixed or not idle.issuperset(term.tokens)]
 
 
 def _trimmed(term: Term) -> Term:

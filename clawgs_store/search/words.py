@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from clawgs_store.errors import ClawgsError
 from clawgs_store.ingest.names import is_hump
 from clawgs_store.ingest.searchable import SEPARATOR, spaced
+from clawgs_store.search.dates import date_in
+from clawgs_store.search.english import STOP_WORDS
 
 if TYPE_CHECKING:
     from clawgs_store.search.patterns import Pattern
@@ -20,6 +22,8 @@ Span = tuple[int, int]
 LONGEST_QUERY = 2000
 # Up to this many terms, an event that has them all comes before any that does not.
 FEW_WORDS = 3
+# With more telling terms than this, an event that has them far apart is a long file that has them by chance.
+LONG_QUERY = 5
 # The index splits text at everything but letters and digits.
 _LETTER = r"[^\W_]"
 _GAP = re.compile(r"[\W_]+")
@@ -116,6 +120,17 @@ class Query:
     @property
     def is_few(self) -> bool:
         return len(self.terms) <= FEW_WORDS
+
+    @property
+    def is_long(self) -> bool:
+        return self.mode == "words" and len(self.telling) > LONG_QUERY
+
+    @cached_property
+    def telling(self) -> list[Term]:
+        """The terms that are neither stop words nor a part of a date."""
+        date = date_in(self.text)
+        idle = STOP_WORDS.union(Term(date.text).tokens if date else ())
+        return [term for term in self.terms if term.is_fixed or not idle.issuperset(term.tokens)]
 
     def unlike(self, term: Term) -> list[Term]:
         """Pick a keyword's spellings with another stem. `messages_fts` finds the rest under the keyword itself."""
