@@ -48,6 +48,4 @@ def source_record(db: sqlite3.Connection, event_id: object) -> str | None:
         line = chunks.read(db, file_id)
     else:
         line = chunks.open_file(db, file_id, position).readline()
-    # A damaged line holds more than the record.
-    _, record = next(jsonl.salvage(line), (0, line.rstrip(b"\n")))
-    return record.decode(errors="replace")
+    return jsonl.first_record(line).decode(errors="replace")

@@ -40,7 +40,9 @@ def sections(text: str) -> list[Section]:
     """Split the text of an edit by file."""
     found: list[Section] = []
     for line in filter(None, text.split("\n")):
-        if not found or not line.startswith(SIGNS):
+        if found and line[0] in "+- ":
+            found[-1].lines.append(line)
+        elif not found or not line.startswith("@@"):
             found.append(Section(line))
         elif line == WHOLE_FILE:
             found[-1].is_whole_file = True

@@ -126,6 +126,14 @@ def salvage(line: bytes, is_record: Callable[[dict[str, Any]], object] | None = 
             return
 
 
+def first_record(line: bytes) -> bytes:
+    """Return a line's record. A damaged line holds more than that."""
+    try:
+        return bytes(msgspec.json.decode(line, type=msgspec.Raw))
+    except (ValueError, RecursionError):
+        return next(salvage(line), (0, line.rstrip(b"\n")))[1]
+
+
 def _skip_padding(text: str, start: int) -> int:
     padding = _PADDING.match(text, start)
     return padding.end() if padding else start

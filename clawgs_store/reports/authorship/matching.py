@@ -123,7 +123,11 @@ def _signed_keys(hunk: Hunk, sign: str) -> tuple[list[bytes], list[bool]]:
     quoted = Counter(line[1:] for line in hunk.lines if line[0] not in (sign, " "))
     is_changed = []
     for line in hunk.lines:
-        if line[0] in (sign, " "):
-            is_changed.append(line[0] == sign and quoted[line[1:]] < 1)
-            quoted[line[1:]] -= line[0] == sign
+        if line[0] == " ":
+            is_changed.append(False)
+        elif line[0] == sign:
+            times_quoted = quoted.get(line[1:], 0)
+            is_changed.append(not times_quoted)
+            if times_quoted:
+                quoted[line[1:]] -= 1
     return bare(hunk.side(sign)), is_changed

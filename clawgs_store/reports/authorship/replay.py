@@ -1,6 +1,7 @@
 """Applying an edit to a file's lines again."""
 
-from itertools import compress, count
+from itertools import compress, count, repeat
+from operator import eq
 
 from clawgs_store.reports.authorship.changes import Change, Hunk
 
@@ -78,8 +79,10 @@ class Draft:
 
 
 def _places(lines: list[str], wanted: list[str]) -> list[int]:
-    starts = compress(count(), map(wanted[0].__eq__, lines))
-    return [place for place in starts if lines[place : place + len(wanted)] == wanted]
+    # The longest line is the rarest, so few places have to be compared.
+    longest = max(wanted, key=len)
+    starts = compress(count(-wanted.index(longest)), map(eq, repeat(longest), lines))
+    return [place for place in starts if place >= 0 and lines[place : place + len(wanted)] == wanted]
 
 
 def _loose(lines: list[str]) -> list[str]:
