@@ -48,8 +48,6 @@ def command(session: str | None, project: str | None, with_forks: bool, yes: boo
         note(f"Finished an earlier `forget` that was interrupted. Nothing more was forgotten: {error}")
         return
     forks = forget.forks_of(db, subject)
-    for path in forget.damaged_stores(db):
-        note(f"This also deletes {path}, which a rescue kept.")
     if not yes:
         _ask(db, forget.with_sessions(db, subject, forks) if with_forks else subject)
     if forks and not with_forks and not yes:
@@ -97,6 +95,7 @@ def _list_copies(db: Store, subject: Subject, copies: Copies, forks: list[str], 
         "These folders inside it are projects of their own, and are kept:": inside,
         "The agent's own files are still on disk:": copies.files,
         "These files of the agent's have lines from it among other sessions':": copies.shared_files,
+        "A rescue kept these, which may hold it, and sessions that the rescue could not save:": copies.damaged_stores,
     }.items():
         if names:
             print(heading, *(f"  {printable(name)}" for name in names), sep="\n")

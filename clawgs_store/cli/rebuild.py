@@ -35,7 +35,7 @@ def command(db_path: str | None) -> None:
     for line in warnings:
         warn(line)
     if damaged_path:
-        note(f"{path} was damaged. The damaged file is kept as {damaged_path}, until the next `forget`.")
+        note(f"{path} was damaged. The damaged file is kept as {damaged_path}. Delete it once you miss nothing.")
     with closing(open_to_inspect(path)) as db:
         sessions, size = totals(db)
     work = f"{counted(sessions, 'session')} from {megabytes(size)} in {time.monotonic() - started:.1f} s."

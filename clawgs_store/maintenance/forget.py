@@ -68,6 +68,7 @@ class Copies(NamedTuple):
 
     files: list[str]
     shared_files: list[str]
+    damaged_stores: list[str]
 
 
 def session_named(db: Store, prefix: str) -> Subject:
@@ -135,7 +136,7 @@ def erase(db: Store, subject: Subject) -> Copies:
     shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
     in_databases = [file for file in files if file["format"] == "database"]
     own = [file for file in files if file["format"] != "database"]
-    return Copies(_on_disk(own), _on_disk(shared + in_databases))
+    return Copies(_on_disk(own), _on_disk(shared + in_databases), _damaged_stores(db))
 
 
 def _keep_out(db: Store, subject: Subject) -> None:
@@ -155,8 +156,8 @@ def _keep_out(db: Store, subject: Subject) -> None:
         db.executemany(update, [(cursors.new_revision(), session_id) for session_id in ("", *hosts)])
 
 
-def damaged_stores(db: Store) -> list[str]:
-    """Return the files that rescues have kept. Nothing can be erased from one, so `wipe` deletes it whole."""
+def _damaged_stores(db: Store) -> list[str]:
+    """Return the files that rescues have kept. Nothing can be erased from one, and it may be all that others have."""
     return sorted(glob(f"{escape(os.path.realpath(db.path))}.damaged-{'[0-9]' * 8}-*"))
 
 
@@ -192,8 +193,6 @@ def wipe(db: Store) -> bool:
         return False
     if left := [session_id for session_id in session_files.all_ids(db) if forgotten.digest(session_id) in pending]:
         erase(db, Subject(left, []))
-    for path in damaged_stores(db):
-        os.unlink(path)
     index.wipe(db)
     if not scrub(db):
         raise StoreError(

@@ -2,9 +2,6 @@
 
 from types import SimpleNamespace
 
-import pytest
-
-from clawgs_store.errors import ClawgsError
 from clawgs_store.utils import times
 from formats import opencode
 from transcripts import CWD, Claude, Codex, append, history_line, write
@@ -74,14 +71,12 @@ def test_a_forgotten_transcripts_path_can_hold_another_session(here, box):
     assert here.column("SELECT text FROM events") == ["Public"]
 
 
-def test_a_damaged_store_that_a_rescue_kept_is_deleted_only_once_agreed(here):
+def test_a_damaged_store_that_a_rescue_kept_is_listed_and_left_alone(here):
     here.holds(Claude().user("Hi"))
     with open(here.db, "r+b") as file:
         file.write(bytes(100))
     here.run("rebuild")
     [kept] = here.db.parent.glob("*.damaged-*")
-    with pytest.raises(ClawgsError, match="nothing was forgotten"):
-        here.run("forget", Claude().id, input="n\n")
-    assert kept.exists()
-    assert f"also deletes {kept}" in here.run("forget", Claude().id, input="y\n").stderr
-    assert not kept.exists()
+    before = kept.read_bytes()
+    assert f"could not save:\n  {kept}" in here.run("forget", Claude().id, "-y").stdout
+    assert kept.read_bytes() == before
