@@ -26,7 +26,8 @@ from clawgs_store.utils.log import get_logger
 MAX_WORKERS = 3
 PROGRESS_SECONDS = 0.1
 LARGE_SHARE = 0.05
-REQUEST = b"next\n"
+# It may follow an unfinished line, such as one that an agent's plugin prints.
+REQUEST = b"\0next\n"
 
 logger = get_logger(__name__)
 
@@ -60,12 +61,12 @@ def _attend(worker: subprocess.Popen[bytes], waiting: Iterator[Job]) -> None:
     said = []
     with suppress(BrokenPipeError), worker:
         for line in worker.stdout:
-            if line != REQUEST:
-                said.append(line.decode(errors="replace").rstrip())
-                continue
-            with suppress(BrokenPipeError):
-                pickle.dump(next(waiting, None), worker.stdin)
-                worker.stdin.flush()
+            if words := line.removesuffix(REQUEST):
+                said.append(words.decode(errors="replace").rstrip())
+            if line.endswith(REQUEST):
+                with suppress(BrokenPipeError):
+                    pickle.dump(next(waiting, None), worker.stdin)
+                    worker.stdin.flush()
         if worker.wait() > 0:
             said = [f"an import worker failed, so this import is slower: {said[-1] if said else 'it gave no reason'}"]
         for message in said:

@@ -134,6 +134,16 @@ def test_workers_do_the_work_of_a_large_import(box, monkeypatch, caplog):
     assert (stored_by_workers[-1], caplog.messages) == (len(history), [])
 
 
+def test_a_worker_that_prints_half_a_line_is_still_given_its_files(box, monkeypatch, caplog):
+    Claude().user("Hi").save(box.home)
+    python = write(box.root / "python", f'#!/bin/sh\nprintf Welcome\nexec "{sys.executable}" "$@"\n'.encode())
+    python.chmod(0o700)
+    monkeypatch.setattr(catch_up, "PARALLEL_SIZE", 1)
+    monkeypatch.setattr(sys, "executable", str(python))
+    take_in()
+    assert (caplog.messages, box.column("SELECT text FROM events")) == (["Welcome"], ["Hi"])
+
+
 def test_a_worker_that_crashes_is_reported_and_costs_nothing(box, monkeypatch, caplog):
     Claude().user("Hi").save(box.home)
     monkeypatch.setattr(catch_up, "PARALLEL_SIZE", 1)
