@@ -223,8 +223,11 @@ def _item(db: Store, file: sqlite3.Row, root: str, path: str) -> Item:
 def _with_lost_start(db: Store, item: Item, earlier: list[sqlite3.Row]) -> Item:
     """Put before a transcript the earlier versions that it goes on from, as when it was deleted and appended to."""
     start, later = b"", item.file
-    for file in reversed(earlier) if later["format"] == "lines" and not _is_compressed(later, item.path) else ():
-        if file["name"] != later["name"] or _recency(file) > _recency(later) or not file["holder"]:
+    if later["format"] != "lines" or _is_compressed(later, item.path):
+        return item
+    for file in reversed(earlier):
+        # One that was only edited has no `kind`, since all its rows gave way to those of the next.
+        if file["name"] != later["name"] or _recency(file) > _recency(later) or not file["kind"]:
             continue
         if not db.execute(_GOES_ON, (later["id"], file["id"])).fetchone():
             break

@@ -308,3 +308,11 @@ def test_a_file_that_was_deleted_and_appended_to_comes_back_whole(here, is_on_di
         assert "Nothing to write" in here.run("restore", session.id).stderr
         here.holds()
     assert here.sql("SELECT count(*), max(removed) FROM events") == [(len(session.records), 0)]
+
+
+def test_a_file_that_was_deleted_appended_to_and_then_redacted_comes_back_whole(here):
+    session, secret = (Claude().user("One").say("Two").user(text) for text in ("Use it", "Use hunter2"))
+    for records in (session.records[:2], secret.records[2:], session.records[2:]):
+        here.holds(files={session.path: as_bytes(records)})
+    here.run("restore", session.id)
+    assert here.files() == {session.path: as_bytes(session.records)}
