@@ -74,6 +74,7 @@ class Agent(ABC):
     loose_format = "lines"  # That of a transcript which is known by its records alone, and not by its path.
     # If so, a transcript's first line has a fixed length and is written over in place. Its reader ignores that line.
     overwrites_first_line = False
+    may_nest_subagents = True  # A subagent's records may be in its parent's file, so `forget` must blank them there.
     # With the names of its processes, it is seen live. The classes, as `module:Class`, add to that and give it hooks.
     process_names: tuple[str, ...] = ()
     live_class = "clawgs_store.agents.live:Live"

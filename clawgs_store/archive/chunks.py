@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 import zstandard
 
+from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
 from clawgs_store.errors import DamagedArchive
 from clawgs_store.utils.streams import stream_of
@@ -123,9 +124,16 @@ def begins(
     """
     for held in pieces(db, file_id, start, end):
         data = stream.read(len(held))
-        if not matches(data, held) and not (is_shared and _differ_only_in_blanks(data, held)):
+        if data == held:
+            continue
+        if not (_differ_only_in_blanks(data, held) if is_shared else _is_blanked(db, file_id) and matches(data, held)):
             return False
     return True
+
+
+def _is_blanked(db: sqlite3.Connection, file_id: int) -> bool:
+    file = db.execute("SELECT session_id FROM files WHERE id = ?", (file_id,)).fetchone()
+    return bool(file) and forgotten.has_subagent_of(db, file[0])
 
 
 def matches(data: bytes, held: bytes) -> bool:

@@ -28,6 +28,11 @@ WHERE holder IN wanted OR holder IS NULL AND (
 )
 ORDER BY files.id
 """
+_HOSTS = """
+WITH wanted (session_id) AS (SELECT value FROM json_each(?)),
+subagents AS (SELECT * FROM transcripts WHERE session_id IN wanted AND parent_session_id NOT IN wanted)
+SELECT parent_session_id FROM subagents UNION SELECT files.session_id FROM subagents JOIN files ON files.id = file_id
+"""
 
 
 def files_of(db: sqlite3.Connection, session_ids: Iterable[str]) -> list[sqlite3.Row]:
@@ -36,6 +41,11 @@ def files_of(db: sqlite3.Connection, session_ids: Iterable[str]) -> list[sqlite3
     None holds another session's text.
     """
     return db.execute(_FILES, (json.dumps(list(session_ids)),)).fetchall()
+
+
+def hosts_of(db: sqlite3.Connection, session_ids: Iterable[str]) -> list[str]:
+    """Return the other sessions whose files may hold the records of the subagents among these."""
+    return [row[0] for row in db.execute(_HOSTS, (json.dumps(list(session_ids)),))]
 
 
 def all_ids(db: sqlite3.Connection) -> list[str]:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks, forgotten
 from clawgs_store.archive.cursors import Cursor, File
 from clawgs_store.db.connection import Store
@@ -30,7 +31,18 @@ def may_hold_forgotten(db: Store, file: File) -> bool:
         return False
     if file.format == "document":  # One inside a folder describes that folder alone, and is left out whole.
         return not file.session_id and "/" not in file.name
-    return not file.session_id or forgotten.has_subagent_of(db, file.session_id)
+    return not file.session_id or (_may_nest(file) and forgotten.has_subagent_of(db, file.session_id))
+
+
+def missed_a_subagent(db: Store, batch: Batch) -> bool:
+    """Tell whether a batch holds a forgotten subagent, though its file was not known to, as a renamed copy is not."""
+    if batch.file.format != "lines" or not batch.file.session_id or not _may_nest(batch.file):
+        return False
+    return any(forgotten.when(db, named) for named in batch.rows) and not may_hold_forgotten(db, batch.file)
+
+
+def _may_nest(file: File) -> bool:
+    return file.agent in AGENTS and AGENTS[file.agent].may_nest_subagents
 
 
 def without_forgotten(

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from clawgs_store.archive import cursors
+from clawgs_store.archive import cursors, forgotten
 from clawgs_store.db.connection import Store
 from clawgs_store.db.failures import is_store_failure
 from clawgs_store.errors import StoreError
 from clawgs_store.ingest.batches import batches
+from clawgs_store.ingest.blanking import missed_a_subagent
 from clawgs_store.ingest.derive import FILE_OVERHEAD, TRANSACTION_SIZE, derive_or_report
 from clawgs_store.ingest.writer import Batch, Writer, writing
 from clawgs_store.sources import databases, documents, lines
@@ -70,6 +71,11 @@ class _Intake:
 
     def _read(self, job: Job) -> None:
         for batch in self._batches(job):
+            if missed_a_subagent(self.db, batch):
+                with self.db.writing():
+                    forgotten.add_subagents_of(self.db, [batch.file.session_id])
+                self.overtaken.add(job)  # So that it is read again, and blanked.
+                return
             self.pending.append((job, batch))
             self.pending_size += _size_to_write(batch)
             transactions = self.pending_size / TRANSACTION_SIZE

@@ -38,12 +38,6 @@ WHERE other.file_id IN (
 )
 EXCEPT SELECT value FROM json_each(:ids)
 """
-# The other sessions whose files may hold the records of these subagents.
-_HOSTS = f"""
-SELECT parent_session_id FROM transcripts WHERE session_id IN {_WANTED} AND parent_session_id NOT IN {_WANTED}
-UNION SELECT files.session_id FROM transcripts AS t JOIN files ON files.id = file_id
-WHERE t.session_id IN {_WANTED} AND parent_session_id NOT IN {_WANTED}
-"""
 _CWDS = f"SELECT cwd FROM transcripts WHERE session_id IN {_WANTED} AND cwd IS NOT NULL AND folder IS NOT NULL"
 # The files that hold text of these sessions alone, such as a long paste. The store may have yet to meet them.
 _EXTERNAL_OUTPUTS = f"""
@@ -115,13 +109,24 @@ def projects_inside(db: Store, project: str) -> list[str]:
 
 
 def erase(db: Store, subject: Subject) -> Copies:
-    """Remove the rows and the archived bytes, a few megabytes to a transaction. `wipe` must follow."""
+    """Remove the rows and the archived bytes, a few megabytes to a transaction. `wipe` must follow.
+
+    Each thing goes before the rows through which it is found, so that another run can finish after a kill.
+    """
     _keep_out(db, subject)
-    # Side files go first, since they are found through their transcripts.
-    files = sorted(session_files.files_of(db, subject.session_ids), key=lambda file: file["role"] == "side")
+    for session in hook_state.sessions():
+        if session["session_id"] in subject.session_ids:
+            hook_state.remove(session)
+    shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
+    files = session_files.files_of(db, subject.session_ids)
+    side_files = [file for file in files if file["role"] == "side"]
+    while side_files:
+        with writing(db) as writer:
+            _remove_some(writer, side_files)
     shared_files.erase_paths(db, subject.folders)
-    shared, pending = shared_files.blank_forgotten_lines(db), list(files)
-    for file in files:
+    shared = shared_files.blank_forgotten_lines(db)
+    pending = [file for file in files if file["role"] != "side"]
+    for file in pending:
         if file["size"] > TRANSACTION_SIZE:
             _shorten(db, file)
     while True:
@@ -130,10 +135,6 @@ def erase(db: Store, subject: Subject) -> Copies:
             if not pending:  # In the same transaction, since only their files and rows show a `forget` as unfinished.
                 _remove_mentions(writer, subject, files)
                 break
-    for session in hook_state.sessions():
-        if session["session_id"] in subject.session_ids:
-            hook_state.remove(session)
-    shutil.rmtree(resume.briefs_folder(), ignore_errors=True)
     in_databases = [file for file in files if file["format"] == "database"]
     own = [file for file in files if file["format"] != "database"]
     return Copies(_on_disk(own), _on_disk(shared + in_databases), _damaged_stores(db))
@@ -143,7 +144,8 @@ def _keep_out(db: Store, subject: Subject) -> None:
     """Record what is forgotten, so that nothing of it comes in from now on."""
     named = {"ids": json.dumps(subject.session_ids)}
     lines = shared_files.line_names(db, subject.session_ids)
-    outputs, hosts, cwds = ([row[0] for row in db.execute(sql, named)] for sql in (_EXTERNAL_OUTPUTS, _HOSTS, _CWDS))
+    outputs, cwds = ([row[0] for row in db.execute(sql, named)] for sql in (_EXTERNAL_OUTPUTS, _CWDS))
+    hosts = session_files.hosts_of(db, subject.session_ids)
     with db.writing():
         forgotten.add(db, "session", subject.session_ids, is_wiped=False)
         forgotten.add(db, "folder", subject.folders, is_wiped=False)

@@ -91,6 +91,7 @@ def _wanted_files(db: Store, other: Store) -> list[sqlite3.Row]:
     """Return their files, but for those of forgotten sessions, and take over what they know of repositories."""
     unwanted = _forgotten_here(db, other)
     forgotten.add(db, "session", unwanted)
+    forgotten.add_subagents_of(db, session_files.hosts_of(other, unwanted))
     _copy_repositories(db, other, unwanted)
     unwanted_files = {file["id"] for file in session_files.files_of(other, unwanted)} if unwanted else set()
     return [file for file in other.execute(THEIR_FILES) if file["id"] not in unwanted_files]

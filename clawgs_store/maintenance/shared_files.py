@@ -5,6 +5,7 @@ import os
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
+from contextlib import suppress
 
 from clawgs_store.agents import AGENTS
 from clawgs_store.archive import chunks, cursors, forgotten, logs
@@ -37,6 +38,14 @@ FROM files JOIN roots ON roots.id = root_id
 """
 _HINTS = """
 SELECT files.*, cwd_hints.name AS folder, cwd FROM cwd_hints JOIN files ON files.id = file_id WHERE session_id = ''
+"""
+# A transcript with other versions keeps its half line, which tells `restore` that this one is broken.
+_CUT_HALF_LINE = """
+UPDATE files SET size = line_start, tail = NULL, revision = ?
+WHERE id = ? AND format = 'lines' AND reader_version > 0 AND size > line_start AND applied_until <= line_start
+    AND NOT missing AND replaced_at IS NULL
+    AND (session_id = '' OR NOT EXISTS (SELECT 1 FROM files AS other WHERE name = files.name AND id != files.id))
+RETURNING size
 """
 
 
@@ -93,6 +102,7 @@ def blank_forgotten_lines(db: Store) -> list[sqlite3.Row]:
     for file in db.execute(_FILES).fetchall():
         if not blanking.may_hold_forgotten(db, cursors.file_of(file)):
             continue
+        _drop_half_line(db, file["id"])
         # This is the slow part, so it is done before the lock is taken. Lines that come meanwhile are blank already.
         with db.reading():
             text = _readable_part(db, file["id"])
@@ -114,6 +124,13 @@ def blank_forgotten_lines(db: Store) -> list[sqlite3.Row]:
                         writer.remove_transcript(transcript)
         changed.append(file)
     return changed
+
+
+def _drop_half_line(db: Store, file_id: int) -> None:
+    """Cut off a last line that gave no record, since nothing tells whose it is. It is read again if it is finished."""
+    with suppress(DamagedArchive), db.writing():
+        for (size,) in db.execute(_CUT_HALF_LINE, (cursors.new_revision(), file_id)).fetchall():
+            chunks.replace(db, file_id, size, b"")
 
 
 def _kept_lines(db: Store, transcript: sqlite3.Row, blanked: bytes) -> set[bool]:

@@ -2,8 +2,8 @@ import json
 import random
 import sqlite3
 from collections import Counter
-from contextlib import closing
-from itertools import pairwise
+from contextlib import closing, suppress
+from itertools import count, pairwise
 
 import pytest
 import zstandard
@@ -12,6 +12,7 @@ from clawgs_store.agents.gemini import hashed_folder
 from clawgs_store.archive import chunks
 from clawgs_store.db.connection import open_store
 from clawgs_store.db.scrub import scrub
+from clawgs_store.db.store import Store
 from clawgs_store.errors import ClawgsError
 from clawgs_store.live import hook_state
 from clawgs_store.maintenance import forget
@@ -156,8 +157,8 @@ def test_the_packed_bytes_of_a_rollout_leave_no_trace_and_do_not_come_back(box, 
 
 def test_forks_that_go_together_take_work_in_proportion_to_their_number(machine):
     parent, costs = Claude().user("Start").say("Yes").user("Go on").say("Done"), []
-    for count in (10, 40):
-        there = machine().holds(parent, *(parent.fork(number).user("More") for number in range(2, count + 2)))
+    for forks in (10, 40):
+        there = machine().holds(parent, *(parent.fork(number).user("More") for number in range(2, forks + 2)))
         with closing(open_store(str(there.db))) as db:
             costs.append(instructions(db, lambda db=db: forget.erase(db, forget.project_named(db, parent.cwd))))
         assert there.sql("SELECT * FROM transcripts") == []
@@ -333,6 +334,36 @@ def test_a_forget_that_is_cut_short_is_finished_by_the_next(here, monkeypatch):
     assert (traces(here, SECRET, CLIENT), here.column("SELECT text FROM events")) == ([], ["Kept"])
 
 
+@pytest.mark.parametrize("is_subagent", [False, True])
+def test_a_forget_that_stops_before_any_transaction_leaves_no_side_file_once_run_again(
+    machine, monkeypatch, is_subagent
+):
+    session = Claude(subagent="a1" if is_subagent else None).user("Hi").run("make", "word " * 200)
+    if is_subagent:
+        session.call("Bash", {"command": "env"}).result("<persisted-output>\nsaved to: /x/env.txt\n")
+        files = {f"{session.folder}/{session.id}/tool-results/env.txt": SECRET.encode()}
+    else:
+        line = history_line("[Pasted text #1]", session, pastes={"1": {"type": "text", "contentHash": "cd34"}})
+        files = {HISTORY: as_bytes([line]), ".claude/paste-cache/cd34.txt": SECRET.encode()}
+    command, writing = ["forget", "agent-a1" if is_subagent else session.id, "-y"], Store.writing
+    monkeypatch.setattr(forget, "TRANSACTION_SIZE", 3000)
+
+    def stop_in_time(db):
+        if not db.in_transaction and next(begun) == last:
+            raise ClawgsError("stopped")
+        return writing(db)
+
+    for last in count(1):
+        there, begun = machine().holds(session, files=files), count(1)
+        with monkeypatch.context() as patch, suppress(ClawgsError):
+            patch.setattr(Store, "writing", stop_in_time)
+            there.run(*command)
+            break
+        there.run(*command)
+        assert traces(there, SECRET) == [], last
+    assert last > 5
+
+
 def test_a_long_session_goes_in_short_transactions_and_its_fork_takes_over(here, machine, monkeypatch):
     session = Claude().user("Start")
     for number in range(300):
@@ -374,6 +405,53 @@ def test_a_subagent_s_copy_in_its_parent_s_file_is_blanked_whichever_came_first(
     here.loses_its_files().run("restore", parent.id)
     restored = map(json.loads, (here.home / parent.path).read_bytes().splitlines())
     assert [record["uuid"] for record in restored] == [record["uuid"] for record in parent.records]
+
+
+@pytest.mark.parametrize("way", ["renamed", "renamed and merged", "forgotten elsewhere"])
+def test_a_subagent_stays_out_of_a_file_that_forget_did_not_know(box, here, machine, way):
+    parent = Claude().user("Go")
+    delegate(parent, "a1", SECRET)
+    copy = write(box.root / "copy.jsonl", parent.say("Only in the copy").records)
+    first = machine() if way == "forgotten elsewhere" else here
+    first.holds(files={parent.path: as_bytes(parent.records[:-1])}).run("forget", "agent-a1", "-y")
+    if way == "renamed":
+        here.run("import", copy)
+    elif way == "renamed and merged":
+        (other := machine()).run("import", copy)
+        here.run("merge", other.db)
+    else:
+        here.run("merge", first.db)
+        here.holds(parent)
+    assert traces(here, SECRET) == []
+    assert here.column("SELECT text FROM events ORDER BY timestamp") == ["Go", "Only in the copy"]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_line_that_was_half_written_at_the_time_stays_out(here, is_nested):
+    session = Claude().user("Go")
+    if is_nested:
+        delegate(session, "a1", SECRET)
+        path, kept, data = session.path, Claude().user("Kept").records, as_bytes(session.records[:-1])
+    else:
+        path, kept, data = HISTORY, [history_line("Kept", Claude(2))], as_bytes([history_line(SECRET, session)])
+    here.holds(session, files={path: data[:-30]}).run("forget", "agent-a1" if is_nested else session.id, "-y")
+    assert traces(here, SECRET) == []
+    assert traces(here.holds(files={path: data + as_bytes(kept)}), SECRET) == []
+    assert "Kept" in here.column("SELECT text FROM events")
+
+
+def test_a_packed_rollout_stays_packed_after_its_subagent_is_forgotten(here):
+    parent = Codex().user("Kept")
+    child = Codex(0xABCDEF99, meta={"source": {"subagent": "review"}, "parent_thread_id": parent.id}).user(SECRET)
+    files = {f"{parent.path}.zst": zstandard.compress(as_bytes(parent.records))}
+    here.holds(child).run("forget", child.id, "-y")
+    here.loses_its_files().holds(files=files).loses_its_files().run("restore", parent.id)
+    assert here.files() == files
+
+
+def test_an_edit_is_not_taken_for_what_forget_has_blanked(here):
+    here.holds(Claude().user("Use {    }")).holds(Claude().user("Use {this}"))
+    assert here.column("SELECT text FROM events") == ["Use {this}"]
 
 
 def test_a_fork_s_copy_of_a_nested_subagent_is_among_its_forks(here):

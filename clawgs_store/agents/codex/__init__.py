@@ -24,6 +24,7 @@ class Codex(Agent):
     live_class = "clawgs_store.agents.codex.live:CodexLive"
     hooks_class = "clawgs_store.agents.codex.hooks:CodexHooks"
     reader_class = "clawgs_store.agents.codex.reader:CodexReader"
+    may_nest_subagents = False
     mcp = McpSettings(("$CODEX_HOME/config.toml", "$HOME/.codex/config.toml"), ("mcp_servers",))
     skills = SHARED_SKILLS
     started_with = ("codex",)
