@@ -11,11 +11,9 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from queue import SimpleQueue
 
 from clawgs_store.db.connection import open_for_bulk
 from clawgs_store.errors import StoreError
@@ -41,7 +39,7 @@ def run_workers(db_path: str, jobs: list[Job], on_tick: Callable[[], None]) -> N
     with ThreadPoolExecutor(count) as threads:
         try:
             for _ in range(count):
-                # Its own session keeps Ctrl-C away from it. It ends when its standard input does.
+                # Its own session keeps Ctrl-C away from it.
                 command = [sys.executable, "-P", "-m", __name__, db_path]
                 pipe, joined = subprocess.PIPE, subprocess.STDOUT
                 workers.append(
@@ -74,32 +72,32 @@ def _attend(worker: subprocess.Popen[bytes], waiting: Iterator[Job]) -> None:
 
 
 def _work(db_path: str) -> None:
+    """Import the files that the parent gives. There is no other thread, which makes SQLite's many locks cheaper."""
     from clawgs_store.ingest.intake import import_files  # The parent starts its workers before it loads this.
+
+    parent = os.getppid()
+
+    def exit_if_orphaned() -> None:
+        if os.getppid() != parent:
+            os._exit(0)
 
     # Rows live until their commit and hold no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
     with suppress(StoreError):
-        for problem in import_files(open_for_bulk(db_path), _given_jobs()):
+        for problem in import_files(open_for_bulk(db_path), iter(_next_job, None), exit_if_orphaned):
             if not problem.is_failure:
-                logger.warning("%s: %s", problem.path, problem.reason)
+                logger.warning("%s", problem)
     os._exit(0)
 
 
-def _given_jobs() -> Iterator[Job]:
-    """Ask the parent for one file at a time, until it has none."""
-    answers: SimpleQueue[Job | None] = SimpleQueue()
-    threading.Thread(target=_listen, args=(answers,), daemon=True).start()
-    while os.write(sys.stdout.fileno(), REQUEST) and (job := answers.get()):
-        yield job
-
-
-def _listen(answers: SimpleQueue[Job | None]) -> None:
-    """Pass on the parent's answers, and exit when it does."""
+def _next_job() -> Job | None:
+    """Ask the parent for a file, and exit if it has gone."""
     try:
-        while True:
-            answers.put(pickle.load(sys.stdin.buffer))
-    finally:
+        os.write(sys.stdout.fileno(), REQUEST)
+        job: Job | None = pickle.load(sys.stdin.buffer)
+    except (BrokenPipeError, EOFError):
         os._exit(0)
+    return job
 
 
 if __name__ == "__main__":
