@@ -62,6 +62,12 @@ def replace(db: sqlite3.Connection, file_id: int, start: int, data: bytes) -> No
     _insert(db, file_id, compress(start, data))
 
 
+def truncate(db: sqlite3.Connection, file_id: int, size: int) -> None:
+    """Keep only a file's first bytes. Unlike `replace`, this can cut inside a chunk."""
+    start, data = _chunk_at(db, file_id, size)
+    replace(db, file_id, start, data[: size - start])
+
+
 def overwrite_start(db: sqlite3.Connection, file_id: int, data: bytes) -> None:
     """Put these bytes in the place of as many at a file's start. Only the chunks that hold them are written."""
     start = 0

@@ -130,7 +130,7 @@ def _drop_half_line(db: Store, file_id: int) -> None:
     """Cut off a last line that gave no record, since nothing tells whose it is. It is read again if it is finished."""
     with suppress(DamagedArchive), db.writing():
         for (size,) in db.execute(_CUT_HALF_LINE, (cursors.new_revision(), file_id)).fetchall():
-            chunks.replace(db, file_id, size, b"")
+            chunks.truncate(db, file_id, size)
 
 
 def _kept_lines(db: Store, transcript: sqlite3.Row, blanked: bytes) -> set[bool]:

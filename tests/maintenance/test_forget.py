@@ -433,11 +433,15 @@ def test_a_line_that_was_half_written_at_the_time_stays_out(here, is_nested):
         delegate(session, "a1", SECRET)
         path, kept, data = session.path, Claude().user("Kept").records, as_bytes(session.records[:-1])
     else:
-        path, kept, data = HISTORY, [history_line("Kept", Claude(2))], as_bytes([history_line(SECRET, session)])
-    here.holds(session, files={path: data[:-30]}).run("forget", "agent-a1" if is_nested else session.id, "-y")
+        path, kept, data = HISTORY, [history_line("Kept", Claude(3))], as_bytes([history_line("Before", Claude(2))])
+        data += as_bytes([history_line(SECRET, session)])
+    here.holds(session, files={path: data[:-20]})
+    assert traces(here, SECRET) != []
+    here.run("forget", "agent-a1" if is_nested else session.id, "-y")
     assert traces(here, SECRET) == []
     assert traces(here.holds(files={path: data + as_bytes(kept)}), SECRET) == []
     assert "Kept" in here.column("SELECT text FROM events")
+    assert here.sql("SELECT sum(size) FROM chunks") == here.sql("SELECT sum(size) FROM files")
 
 
 def test_a_packed_rollout_stays_packed_after_its_subagent_is_forgotten(here):
