@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from clawgs_store.agents import AGENTS
+from clawgs_store.archive import forgotten
 from clawgs_store.db.connection import Store
 from clawgs_store.db.migrations import Progress
 from clawgs_store.errors import StoreError
@@ -42,12 +43,14 @@ def catch_up(
     """Import what is new in these sources, or in all. Then derive outdated rows again, up to `derive_limit` bytes."""
     problems: list[Problem] = []
     links: list[str] = []
-    jobs = _find_jobs(db, roots.sources(db) if sources is None else sources, problems, links)
+    sources = roots.sources(db) if sources is None else sources
+    jobs = _find_jobs(db, sources, problems, links)
     if jobs:
         problems += _run([job._replace(is_quick=is_quick) for job in jobs], db, progress)
-        if outputs := _find_jobs(db, _awaited_outputs(db, jobs), problems, links):
-            problems += _run(outputs, db, None)
-            jobs += outputs
+        outputs = _find_jobs(db, _awaited_outputs(db, jobs), problems, links)
+        if awaited := outputs + _awaited_directories(db, sources, jobs):
+            problems += _run(awaited, db, None)
+            jobs += awaited
     outdated_bytes = derive_outdated(db, problems, progress, derive_limit)
     problems += prices.refresh(db)
     db.shrink_wal()
@@ -88,6 +91,18 @@ def _awaited_outputs(db: Store, jobs: list[Job]) -> list[Source]:
     names = [row[0] for row in db.execute(query)] if shared else []
     known = {source[:2] for source in roots.sources(db)} if names else set()
     return [Source(*root, name) for root in shared & known for name in names if ".." not in name.split("/")]
+
+
+def _awaited_directories(db: Store, sources: list[Source], jobs: list[Job]) -> list[Job]:
+    """Return the files that name a new session's directory. `forget` keeps one out while no session needs it."""
+    if forgotten.is_empty(db):
+        return []
+    lacks_one = """SELECT 1 FROM files CROSS JOIN transcripts ON file_id = files.id
+        WHERE root_id = ? AND name = ? AND replaced_at IS NULL AND folder IS NOT NULL AND cwd IS NULL"""
+    new = (job for job in jobs if job.new_bytes == job.stamp[0])
+    places = {(job.agent, job.root) for job in new if db.execute(lacks_one, (job.root_id, job.source.name)).fetchone()}
+    found = _find_jobs(db, [source for source in sources if source[:2] in places], [], [])
+    return [job for job in found if not job.source.session_id and job not in jobs]
 
 
 def _run(jobs: list[Job], db: Store, progress: Progress | None) -> list[Problem]:

@@ -195,6 +195,10 @@ def wipe(db: Store) -> bool:
         return False
     if left := [session_id for session_id in session_files.all_ids(db) if forgotten.digest(session_id) in pending]:
         erase(db, Subject(left, []))
+    with db.writing():  # Here and not in `erase`, since an import may have removed what a killed `forget` left.
+        used = "SELECT cwd FROM transcripts UNION SELECT directory FROM call_commits EXCEPT SELECT NULL"
+        db.execute(f"DELETE FROM repositories WHERE cwd NOT IN ({used})")
+        sessions.refresh_unsure_projects(db)
     index.wipe(db)
     if not scrub(db):
         raise StoreError(
@@ -226,9 +230,6 @@ def _remove_mentions(writer: Writer, subject: Subject, files: list[sqlite3.Row])
         # A short id may be a part of any path.
         names_one = f"SELECT 1 FROM json_each(:ids) WHERE length(value) >= 16 AND instr({table}.{path}, value)"
         db.execute(f"DELETE FROM {table} WHERE EXISTS ({names_one})", named)
-    used = "SELECT cwd FROM transcripts UNION SELECT directory FROM call_commits EXCEPT SELECT NULL"
-    db.execute(f"DELETE FROM repositories WHERE cwd NOT IN ({used})")
-    sessions.refresh_unsure_projects(db)
 
 
 def _on_disk(files: list[sqlite3.Row]) -> list[str]:

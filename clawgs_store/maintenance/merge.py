@@ -58,6 +58,7 @@ def merge(
     writer = Writer(db)
     problems: list[Problem] = []
     with other.reading():
+        still_held = _adopt_forgets(db, other)  # First, since a `forget` there may have been cut short.
         with db.writing():
             files = _wanted_files(db, other)
         merger, done, total = FileMerger(writer, other, problems), 0, sum(file["size"] for file in files)
@@ -73,7 +74,6 @@ def merge(
         with db.writing():
             _prefer_longest_copies(writer, problems)
             writer.finish()
-        still_held = _adopt_forgets(db, other)
     prices.refresh(db)
     return Merged(problems, still_held)
 

@@ -364,6 +364,17 @@ def test_a_forget_that_stops_before_any_transaction_leaves_no_side_file_once_run
     assert last > 5
 
 
+def test_a_forget_that_is_cut_short_holds_in_a_merge_and_is_finished_after_an_import(here, machine):
+    session = Claude(cwd=CLIENT).user(SECRET)
+    here.holds(session)
+    with closing(open_store(str(here.db))) as db:
+        forget._keep_out(db, forget.session_named(db, session.id))
+    (other := machine().holds()).run("merge", here.db)
+    assert traces(other, SECRET, CLIENT) == []
+    here.holds(session.say("More")).run("forget", session.id, "-y")
+    assert traces(here, SECRET, CLIENT) == []
+
+
 def test_a_long_session_goes_in_short_transactions_and_its_fork_takes_over(here, machine, monkeypatch):
     session = Claude().user("Start")
     for number in range(300):
@@ -491,6 +502,6 @@ def test_a_directory_s_path_leaves_with_its_last_session_and_returns_with_new_wo
     here.holds(files=gemini_projects("hushhush", "shop", "third")).run("merge", box.root / "backup.db")
     assert traces(here, "hushhush") == []
     assert here.column("SELECT cwd FROM sessions") == ["/srv/shop"]
-    here.holds(Gemini(3, "hushhush").user("Older"), Gemini(4, "hushhush", start="2999-01-01").user("Later")).holds()
+    here.holds(Gemini(3, "hushhush").user("Older"), Gemini(4, "hushhush", start="2999-01-01").user("Later"))
     in_project = here.column("SELECT title FROM sessions WHERE cwd = ? ORDER BY 1", CLIENT)
     assert in_project == (["Later"] if "--project" in named else ["Later", "Older"])
