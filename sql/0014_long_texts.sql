@@ -44,3 +44,10 @@ BEGIN
     INSERT INTO events_fts (rowid, text)
     VALUES (new.id, coalesce(new.spaced, (SELECT text FROM long_texts WHERE digest = new.long_digest), new.text));
 END;
+
+-- For `usage --waste`.
+DROP INDEX entries_huge;
+CREATE INDEX entries_huge ON entries (id, timestamp, text_length)
+WHERE text_length >= 20000 AND event_type = 'tool_result' AND NOT duplicate;
+
+CREATE INDEX entries_compactions ON entries (id) WHERE subtype = 'compaction' AND NOT duplicate;
