@@ -25,19 +25,18 @@ _FILTER = re.compile(r'("\w+"|\w+(?= in | not in )) ([<>!]?=|[<>]|in|not in) (:p
 _SORTED_FIRST_PAGE = re.compile(r" from (\w+) .*order by \S+( desc)?(?= limit \d+$)", re.DOTALL)
 
 
-def add_functions(db: sqlite3.Connection) -> None:
-    functions.register(db, REGEXP_SECONDS)
-    search_functions.register(db)
-
-
 class StoreDatabase(Database):  # type: ignore[misc]
     def connect(self, write: bool = False) -> sqlite3.Connection:
         """Read-only whatever is asked. Datasette's own would also misread a path with `#` or `?` in it."""
-        return open_read_only(self.path)
+        db = self.connect_for_queries()
+        # A time limit would stop a search's own statements, and Datasette would take that for a failure.
+        search_functions.register(db, searched=open_read_only(self.path))
+        return db
 
     def connect_for_queries(self) -> sqlite3.Connection:
-        db = self.connect()
-        add_functions(db)
+        db = open_read_only(self.path)
+        functions.register(db, REGEXP_SECONDS)
+        search_functions.register(db)
         return db
 
     async def table_counts(self, limit: int = 0) -> dict[str, None]:

@@ -18,7 +18,6 @@ from clawgs_store.history import History
 from clawgs_store.reports.listing import sessions_by_id
 from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.utils.text import printable
-from clawgs_store.web.database import add_functions
 from clawgs_store.web.pages import activity, file, home, search, session, usage
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import JINJA, render, session_url
@@ -42,11 +41,6 @@ PAGES: dict[str, Callable[..., Any]] = {
 }
 WRAPPED_CELL, LONGEST_CELL = 60, 4000
 SCAN_SECONDS = 30
-
-
-@hookimpl  # type: ignore[untyped-decorator]
-def prepare_connection(conn: sqlite3.Connection) -> None:
-    add_functions(conn)
 
 
 @hookimpl  # type: ignore[untyped-decorator]
