@@ -17,13 +17,14 @@ LOG = "\n".join(
     f"heron {line} failed to land" if line in (100, 200, 300) else "atomic step to go" for line in range(400)
 )
 
+FILES = "SELECT path, size FROM files"
+
 
 def store(site, *sessions):
     """Save transcripts and wait for them. Give the address of the first."""
-    for transcript in sessions:
-        transcript.save(site.box.home)
-    ids = [f"{each.id}%" if not each.subagent else f"%{each.subagent}%" for each in sessions]
-    eventually(lambda: all(site.box.sql("SELECT 1 FROM sessions WHERE session_id LIKE ?", id) for id in ids))
+    # The watcher may read a file before all of it is written.
+    sizes = {(each.path.rpartition("/")[2], each.save(site.box.home).stat().st_size) for each in sessions}
+    eventually(lambda: sizes <= {(path.rpartition("/")[2], size) for path, size in site.box.sql(FILES)})
     return f"/session/{sessions[0].id}"
 
 
