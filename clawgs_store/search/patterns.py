@@ -9,6 +9,7 @@ from clawgs_store.search.words import BadQuery, Mode, Span
 
 # In characters a second. A pattern that falls a second behind this is stopped.
 SLOWEST_SCAN = 1_000_000
+TOO_SLOW = "the pattern is too slow for one of the texts. Use fewer repeats within repeats."
 COMMON_LETTERS = "gfmphudclnirsoate "  # The commonest last.
 # An escape, a set or a character, and then how it repeats.
 _REGEX_ATOM = r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.)((?:[*+?]|\{[\d,]*\})*)"
@@ -37,13 +38,20 @@ class Pattern:
 
     def spans(self, text: str) -> Iterator[Span]:
         try:
-            for match in self._compiled.finditer(text, concurrent=True, timeout=1 + len(text) / SLOWEST_SCAN):
+            for match in self._compiled.finditer(text, concurrent=True, timeout=_seconds_for(text)):
                 yield match.span()
         except TimeoutError:
-            raise BadQuery("the pattern is too slow for one of the texts. Use fewer repeats within repeats.") from None
+            raise BadQuery(TOO_SLOW) from None
 
     def is_in(self, text: str) -> bool:
-        return any(self.spans(text))
+        try:
+            return bool(self._compiled.search(text, concurrent=True, timeout=_seconds_for(text)))
+        except TimeoutError:
+            raise BadQuery(TOO_SLOW) from None
+
+
+def _seconds_for(text: str) -> float:
+    return 1 + len(text) / SLOWEST_SCAN
 
 
 def required_text(typed: str, mode: Mode) -> str:

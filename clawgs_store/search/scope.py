@@ -82,12 +82,15 @@ class Scope:
         if not query.pattern:
             return array("q")
         rare, whole = query.pattern.likes
+        # Filters spare reading most texts. Without any, it is quicker to look up only the entries that may match.
+        first, second = ("e", "x") if self.event_test else ("x", "e")
+        tables = {"e": "entries AS e", "x": "texts AS x"}
         rows = self.db.execute(
             f"""SELECT x.id, x.text FROM json_each(:transcripts) AS t
-            CROSS JOIN entries AS e ON e.id BETWEEN t.value << {ID_BITS} AND (t.value + 1 << {ID_BITS}) - 1
-            CROSS JOIN texts AS x ON x.id = +e.id
+            CROSS JOIN {tables[first]} ON {first}.id BETWEEN t.value << {ID_BITS} AND (t.value + 1 << {ID_BITS}) - 1
+            CROSS JOIN {tables[second]} ON {second}.id = +{first}.id
             WHERE NOT e.duplicate AND {self.event_test or 1}
-                AND x.text LIKE :rare ESCAPE '\\' AND x.text LIKE :whole ESCAPE '\\'""",
+                AND x.text LIKE :rare ESCAPE '\\' AND (:whole = :rare OR x.text LIKE :whole ESCAPE '\\')""",
             self._values | {"transcripts": json.dumps(sorted(self.passing)), "rare": rare, "whole": whole},
         )
         return array("q", [id for id, text in rows if query.pattern.is_in(text)])

@@ -21,14 +21,15 @@ LOOSER: dict[Mode, Mode] = {"exact": "words", "words": "substring"}
 
 class Finding(NamedTuple):
     query: Query
-    ids: list[int]
+    ids: list[int]  # In reading order.
+    id_set: frozenset[int]
     at: int | None  # The event that the page is at, which need not be a hit.
     place: int  # In `ids`: of that event, or else of the next hit.
     hits: list[hits.Hit]  # Those near it.
 
     @property
     def is_at_hit(self) -> bool:
-        return self.at in self.ids
+        return self.at in self.id_set
 
 
 def find(visit: Visit, conversation: Conversation, at: int | None) -> Finding | None:
@@ -46,12 +47,12 @@ def find(visit: Visit, conversation: Conversation, at: int | None) -> Finding | 
     place = ids.index(at) if at in ids else sum(id < (at or 0) for id in ids)
     near = ids[max(0, place - HITS_SHOWN // 4) :][:HITS_SHOWN]
     query = engine.interpret(history.db, words, mode)
-    return Finding(query, ids, at, place, hits.read_hits(history.db, query, near, HIT_WIDTH))
+    return Finding(query, ids, frozenset(ids), at, place, hits.read_hits(history.db, query, near, HIT_WIDTH))
 
 
 def marked(shown: Markup, finding: Finding | None, event_id: int) -> Markup:
     """Mark the matches in the HTML of an event's text. The first `<mark>` of each names the event in `data-of`."""
-    if not finding or (event_id != finding.at and event_id not in finding.ids):
+    if not finding or (event_id != finding.at and event_id not in finding.id_set):
         return shown
     # Text and tags take turns. A match may run across tags, as in highlighted code.
     parts = re.split("(<[^>]*>)", shown)
