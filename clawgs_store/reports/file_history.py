@@ -55,11 +55,12 @@ def _was_edited_here(db: sqlite3.Connection, path: str) -> bool:
 
     The same path on another machine is another file, and so is wherever a link that was put there leads.
     """
+    # Without the `+`, SQLite puts the path into the indexed expression, and then scans every edit.
     folders = db.execute(
         f"""SELECT DISTINCT s.worktree FROM call_edits CROSS JOIN transcripts AS t ON t.id = call >> {ID_BITS}
         CROSS JOIN files ON files.id = t.file_id CROSS JOIN roots ON roots.id = files.root_id
         CROSS JOIN sessions AS s ON s.session_id = t.session_id
-        WHERE {edits.FILE_NAME} IN (SELECT value FROM json_each(?)) AND file_path = ?
+        WHERE {edits.FILE_NAME} IN (SELECT value FROM json_each(?)) AND +file_path = ?
             AND roots.store_id = (SELECT id FROM store)""",
         (json.dumps([posixpath.basename(path)]), path),
     ).fetchall()
