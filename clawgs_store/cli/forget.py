@@ -13,6 +13,7 @@ from clawgs_store.errors import ClawgsError
 from clawgs_store.maintenance import forget
 from clawgs_store.maintenance.forget import Copies, Subject, projects_inside
 from clawgs_store.reports.listing import sessions_by_id
+from clawgs_store.reports.session_ids import LAST
 from clawgs_store.utils.text import counted, printable
 
 SHOWN_SESSIONS = 10
@@ -40,6 +41,8 @@ def command(session: str | None, project: str | None, with_forks: bool, yes: boo
         raise click.UsageError("give either a session's ID or --project")
     require_if_named(db_path)
     db = store_to_change(db_path)
+    if session == LAST and forget.wipe(db):  # The interrupted run may have meant another session by it.
+        raise ClawgsError("only finished an earlier `forget` that was interrupted. `last` may now be another session.")
     try:
         subject = forget.project_named(db, project or "") if session is None else forget.session_named(db, session)
     except ClawgsError as error:

@@ -278,6 +278,16 @@ def test_a_reader_that_keeps_the_bytes_alive_is_reported_and_a_second_run_finish
         here.run("forget", session.id, "-y")
 
 
+def test_running_forget_last_again_after_an_interruption_spares_the_session_before(here):
+    kept, gone = Claude(1).user("Kept"), Claude(2).wait(60).user(SECRET)
+    here.holds(kept, gone)
+    with closing(open_store(str(here.db))) as db:
+        forget.erase(db, forget.session_named(db, "last"))
+    with pytest.raises(ClawgsError, match="interrupted"):
+        here.run("forget", "last", "-y")
+    assert (here.column("SELECT text FROM events"), traces(here, SECRET)) == (["Kept"], [])
+
+
 def test_a_running_session_stays_forgotten_beside_a_watcher(box, here):
     gone, kept = Claude(1).user(SECRET), Claude(2).user("Before")
     here.holds(gone)
