@@ -75,8 +75,16 @@ def _uninstall_mcp(settings: McpSettings, dry_run: bool) -> Change:
 
 
 def _install_service(service: Service, store: str | None, notify: bool | None, dry_run: bool) -> Change:
+    try:
+        installed = generated_files.read(service.path) or ""
+    except generated_files.NotOurs as error:
+        if service.is_running():
+            raise
+        raise ClawgsError(
+            f"{service.path} is your own, and is not running. Start it, or delete it to get ours."
+        ) from error
     if notify is None:
-        notify = "--notify" in (generated_files.read(service.path) or "")
+        notify = "--notify" in installed
     command = [*own_command(), "watch", "--until-upgrade", *(["--notify"] if notify else [])]
     change = generated_files.write(service.path, service.definition(command, _service_environment(store)), dry_run)
     needs_start = change.changed or not service.is_running()

@@ -8,8 +8,10 @@ import sys
 
 import pytest
 
+from clawgs_store.errors import ClawgsError
 from clawgs_store.service import setup
 from clawgs_store.system import services
+from clawgs_store.system.generated_files import NotOurs
 from clawgs_store.system.watchers import is_watched
 from sandbox import CLAWGS, OUTER_PATH, eventually
 from transcripts import Claude, write
@@ -73,6 +75,17 @@ def test_it_is_started_again_only_if_it_changed_or_stopped_and_undo_stops_it(ser
     assert install(notify=False) and "--notify" not in service.job["ProgramArguments"]
     next(setup.steps_to_undo()).run(False)
     assert not service.is_running() and not service.path.exists()
+
+
+def test_a_persons_own_service_is_left_alone_but_is_an_error_while_stopped(service):
+    install()
+    service.path.write_bytes(own := plistlib.dumps(service.job))
+    with pytest.raises(NotOurs):
+        install()
+    service.stop()
+    with pytest.raises(ClawgsError, match="is not running") as raised:
+        install()
+    assert not isinstance(raised.value, NotOurs) and service.path.read_bytes() == own
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
