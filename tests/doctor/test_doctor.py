@@ -4,10 +4,12 @@ import shlex
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+import zstandard
 
 from clawgs_store.db.connection import open_store
 from clawgs_store.ingest.catch_up import catch_up
@@ -201,6 +203,24 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(box_with_histor
     assert found["store"].status == status and words in found["store"].summary + found["store"].advice
     assert {"permissions", "disk", "watcher", "hooks", "roots"} < set(found)
     assert box_with_history.db.read_bytes() == before
+
+
+def test_the_advice_for_a_named_store_fixes_that_store(box):
+    session = Claude().user("Hello")
+    named = str(box.root / "my team.db")
+    box.run("import", session.save(box.root / "shared"), "--db", named)
+    session.say("Hi").save(box.root / "shared")
+    box.run(*shlex.split(findings(named)["files"].advice.split("`")[1])[1:])
+    assert findings(named)["files"].status == "ok"
+
+
+def test_the_advice_for_an_older_backup_upgrades_it_and_leaves_it_a_copy(box):
+    backup = box.root / "backup.db"
+    backup.write_bytes(zstandard.decompress((Path(__file__).parents[1] / "releases/0.4.0.db.zst").read_bytes()))
+    with closing(sqlite3.connect(backup)) as db:
+        db.executescript("UPDATE roots SET host = 'elsewhere'")
+    box.run(*shlex.split(findings(str(backup))["store"].advice.split("`")[1])[1:])
+    assert findings(str(backup))["store"].summary.endswith("a copy, read as it is")
 
 
 @pytest.mark.parametrize("folder_mode", [0o500, 0o700])

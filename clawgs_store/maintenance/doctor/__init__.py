@@ -1,9 +1,11 @@
 """Examining a store and its surroundings. Nothing here writes to the store, so it never holds up a writer."""
 
 import os
+import re
+import shlex
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from clawgs_store.db import migrations
@@ -34,6 +36,26 @@ SLOW_CHECKS: dict[str, Check] = {"database": integrity.pages, "index": integrity
 def examine(db_path: str | None = None, quick: bool = False) -> Iterator[tuple[str, Finding]]:
     """Yield each check's name and finding, as it is made. A check that fails stops no other."""
     path = store_path(db_path)
+    for name, finding in _checks(path, quick):
+        yield name, _naming_store(finding, path) if db_path else finding
+
+
+def _naming_store(finding: Finding, path: str) -> Finding:
+    """Add `--db` to the commands in the advice. For a copy, `import` gets none, since that would make it live."""
+    if not finding.advice:
+        return finding
+    command = r"`clawgs (rebuild)" if _is_copy(path) else r"`clawgs (rebuild|import)"
+    advice = re.sub(command, lambda match: f"`clawgs {match[1]} --db {shlex.quote(path)}", finding.advice)
+    return finding._replace(advice=advice)
+
+
+def _is_copy(path: str) -> bool:
+    with suppress(StoreError, sqlite3.Error), closing(open_to_inspect(path)) as db:
+        return not is_same_path(original_path(db), path)
+    return False
+
+
+def _checks(path: str, quick: bool) -> Iterator[tuple[str, Finding]]:
     # This comes first, so that it does not see the side files that reading makes.
     permissions = _tried(partial(surroundings.permissions, path)) if os.path.isfile(path) else None
     db, finding = _open(path)
@@ -60,7 +82,8 @@ def _open(path: str) -> tuple[Store | None, Finding]:
         try:
             db = on_failure.enter_context(closing(open_to_inspect(path)))
             if migrations.format_of(db, path) < migrations.latest_format():
-                return None, Finding("note", f"{path} is in an older format", "Run `clawgs import`, which upgrades it.")
+                advice = f"Run `clawgs {'rebuild' if _is_copy(path) else 'import'}`, which upgrades it."
+                return None, Finding("note", f"{path} is in an older format", advice)
         except (StoreError, sqlite3.Error) as error:
             if error_code(error):
                 return None, _failure(f"{path} cannot be read", error)
