@@ -50,7 +50,7 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
         db.choose_journal(warn)
     before = totals(db)
     report = catch_up(db, roots.follow(db, [source._replace(since=since or "") for source in wanted]), show_progress)
-    after = totals(db) if report.jobs else before
+    after = totals(db)
     for problem in [*report.problems, *damage_in(db, report.jobs)]:
         warn(str(problem))
     if not after.bytes and not roots.left_out_before(db):

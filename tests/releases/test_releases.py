@@ -68,6 +68,15 @@ def test_its_rows_are_all_there_and_searchable(release, box):
     assert "Fix the 合計 in the cart" in [hit["snippet"] for hit in box.json("search", "合計", "--json")]
 
 
+def test_the_import_that_upgrades_it_counts_the_sessions_that_it_has_afterward(release, box):
+    with closing(open_to_change(str(box.db))) as db:
+        # As with the subagents that only a newer reader finds.
+        db.execute("DELETE FROM sessions WHERE session_id = (SELECT min(session_id) FROM sessions)")
+        db.execute("UPDATE files SET reader_version = 0, missing = 1")
+    printed = box.run("import").stdout
+    assert f"holds {len(box.sql('SELECT 1 FROM sessions'))} sessions" in printed
+
+
 def test_its_archive_gives_the_same_sessions_again(release, box):
     # Since 0.5.0 a patch is stored in the same form as any other edit.
     rewritten = {"*** Update File: a.py\n@@\n-old\n+new\n*** End Patch\n": "a.py\n@@\n-old\n+new"}
