@@ -100,7 +100,7 @@ def command(
         elif found.spent["responses"]:
             _print_waste(found, zone)
             note(f"Costs are estimates at list prices. `clawgs show EVENT` opens a turn. {zone_note}")
-        note(*found.notes)
+        note(*([] if found.spent["responses"] else ["No usage found."]), *found.notes)
     else:
         usage = history.usage(timezone=timezone, by_day=by in PERIODS, by_hour=by in SHORT_PERIODS, **narrowing)
         if as_json:

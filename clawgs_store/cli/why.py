@@ -43,7 +43,7 @@ def command(target: str, mask: bool, as_json: bool, db_path: str | None) -> None
         for row in found.sessions:
             print("", *_lines(history, row), sep="\n")
     if not found.sessions:
-        note(f"No stored session is known to be behind {single_line(found.subject)}.")
+        note(f"No stored session is known to be behind this: {single_line(found.subject)}")
     note(*found.notes)
 
 

@@ -176,6 +176,10 @@ def test_a_lost_cache_costs_the_difference_and_a_compaction_or_a_start_is_none(s
     assert [row["cost_usd"] for row in worst.findings()] == [pytest.approx(0.115)] and worst.totals()[0]["count"] == 3
 
 
+def test_waste_says_so_when_there_is_no_usage(stored):
+    assert "No usage found." in stored(Claude().user("Hello")).run("usage", "--waste").stderr
+
+
 def test_masked_waste_names_no_credential(stored):
     claude = Claude().user("Use password=Xk29fjq8Lm3z").say("Start", **cached(0, 100_000))
     box = stored(claude.say("Lost", **cached(0, 100_000)))
