@@ -24,7 +24,7 @@ Examples:
 def command(model: str | None, off: bool, db_path: str | None) -> None:
     """Let search find turns by their meaning too, with a small model that runs on this machine.
 
-    It needs clawgs-store[semantic]. The first run downloads the model. Stop it at any time, and run it again to go on.
+    It needs the `semantic` extra. The first run downloads the model. Stop it at any time, and run it again to go on.
     From then on `clawgs watch` and `serve` embed new turns.
     """
     from clawgs_store.cli.store import store_to_change

@@ -26,7 +26,7 @@ def command(db_path: str | None) -> None:
     """Derive all rows and the search index again from the archive, and rescue a damaged store.
 
     The source files are not needed. Stopping it changes nothing. Other writers wait until it is done.
-    A damaged store is replaced by one with all that can be read of its archive, and is kept beside it.
+    If the store is damaged, all that can be read goes into a new one, and the old file is kept beside it.
     """
     started = time.monotonic()
     require_if_named(db_path)

@@ -31,7 +31,7 @@ Examples:
 def command(session: str, folder: str | None, db_path: str | None) -> None:
     """Write a session's files back, byte for byte, where its agent expects them.
 
-    Subagents and side files are included. A file that exists with other content is never overwritten. The paths
+    Subagents and side files are included. Nothing in an existing file is lost. The paths
     written are printed.
     """
     # Catching up first would make a changed file the store's latest version, and so hide that it differs.

@@ -35,7 +35,7 @@ Examples:
 def command(port: int | None, no_open: bool, demo: bool, db_path: str | None) -> None:
     """Import, keep the store current, and browse it.
 
-    The address goes to stdout. It holds the token that every page wants, which is new each time.
+    The address goes to stdout. It holds the token that every page needs, which is new each time.
     """
 
     def offer_demo(db: Store) -> None:

@@ -78,11 +78,11 @@ def command(
 ) -> None:
     """Tokens used, and what they would cost at list prices.
 
-    Subagents count toward the session that started them. Usage with no known price is named, and is in no cost.
+    Subagents count toward the session that started them. Costs leave out any model with no known price.
     """
     is_grouped = click.get_current_context().get_parameter_source("by") != ParameterSource.DEFAULT
     if limits + waste + (is_grouped or dollars) > 1:
-        raise click.UsageError("--limits and --waste go with neither each other, --by nor --dollars.")
+        raise click.UsageError("--limits and --waste each go alone, without --by or --dollars.")
     history, zone = open_history(db_path, mask), zone_named(timezone)
     zone_note = f"Days and times are in {timezone or 'local time'}."
     if limits:
