@@ -9,12 +9,17 @@ from pathlib import Path
 
 from clawgs_store.errors import ClawgsError
 
+# ONNX Runtime reads this as it loads. Without it, it makes a device id and reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 try:
     import numpy
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 except ImportError as error:
-    raise ClawgsError("search by meaning needs an extra: install clawgs-store[semantic].") from error
+    raise ClawgsError(
+        "search by meaning needs clawgs-store[semantic]. In the clone, install it again as '.[semantic]'."
+    ) from error
 
 # In the order of preference. Quantized weights are a quarter of the size.
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -30,7 +35,7 @@ class Model:
         options = onnxruntime.SessionOptions()
         # More threads gain little on texts this short, and would spin in the watcher between them.
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # For a program that had loaded it already.
         try:
             tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
             tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)

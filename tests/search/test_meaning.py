@@ -66,6 +66,13 @@ def test_meaning_finds_what_words_cannot_until_it_is_turned_off(box, model, slow
     assert found(box, "sluggish automobile") == box.sql("SELECT * FROM vectors") == []
 
 
+def test_the_models_runtime_keeps_no_telemetry(box, model, slow):
+    before = set(box.home.rglob("*"))
+    box.run("embed", "--model", str(model))
+    assert found(box, "sluggish automobile")
+    assert [path for path in set(box.home.rglob("*")) - before if "onnx" in str(path).lower()] == []
+
+
 def test_an_exact_match_stays_above_one_by_meaning(box, model, slow):
     Claude(3).user("go").run("cat", "automobile, filler, sluggish").save(box.home)
     box.run("embed", "--model", str(model))
