@@ -7,7 +7,7 @@ import click
 from clawgs_store.cli.options import db_option
 from clawgs_store.cli.output import note, warn
 from clawgs_store.cli.store import note_once_if_unwatched, show_progress
-from clawgs_store.ingest.catch_up import catch_up
+from clawgs_store.ingest.catch_up import catch_up, outdated_files
 from clawgs_store.ingest.opening import open_to_import
 from clawgs_store.ingest.summary import damage_in, totals
 from clawgs_store.reports import notes
@@ -48,7 +48,7 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     db, wanted = open_to_import(db_path, paths, homes, show_progress, warn)
     if not db.has_wal():
         db.choose_journal(warn)
-    before = totals(db)
+    before, outdated = totals(db), outdated_files(db)
     report = catch_up(db, roots.follow(db, [source._replace(since=since or "") for source in wanted]), show_progress)
     after = totals(db)
     for problem in [*report.problems, *damage_in(db, report.jobs)]:
@@ -56,6 +56,8 @@ def command(paths: tuple[str, ...], since: str | None, homes: tuple[str, ...], d
     if not after.bytes and not roots.left_out_before(db):
         note(notes.where_we_looked(db))
     note(*notes.left_out(db))
+    if outdated:
+        note(f"Read {counted(len(outdated), 'archived file')} again, as this release understands them.")
     work = f"Read {megabytes(after.bytes - before.bytes)} from {counted(len(report.jobs), 'file')}"
     opening = f"{work} in {time.monotonic() - started:.1f} s." if report.jobs else "Nothing new."
     print(f"{opening} {db.path} holds {counted(after.sessions, 'session')}.")

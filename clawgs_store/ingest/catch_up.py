@@ -138,7 +138,7 @@ def derive_outdated(
     db: Store, problems: list[Problem], progress: Progress | None = None, limit: int | None = None
 ) -> int:
     """Derive the rows of an earlier reader again, the newest files first. Return the bytes that are left to do."""
-    outdated = _outdated_files(db) if limit != 0 else []
+    outdated = outdated_files(db) if limit != 0 else []
     sizes = [0, *accumulate(file["size"] for file in outdated)]
     count = sum(limit is None or size <= limit for size in sizes[1:])
     if count:
@@ -148,7 +148,7 @@ def derive_outdated(
     return sizes[-1] - sizes[count]
 
 
-def _outdated_files(db: Store) -> list[sqlite3.Row]:
+def outdated_files(db: Store) -> list[sqlite3.Row]:
     """Return the files that today's reader has neither read nor tried to. A failed try is a negative version."""
     query = """SELECT id, size, mtime_ns, reader_version FROM files
         WHERE agent = ?1 AND reader_version > -?2 AND reader_version < ?2"""

@@ -1,7 +1,9 @@
 """Opening a store with its sources followed and their new bytes imported."""
 
 import os
+import shlex
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from clawgs_store.db.connection import Store, is_emptied, open_as_it_is, open_store, open_to_change
 from clawgs_store.db.failures import explained, is_damage
@@ -17,7 +19,7 @@ from clawgs_store.db.location import (
 from clawgs_store.db.migrations import Progress
 from clawgs_store.db.store import LOCK_WAIT_SECONDS
 from clawgs_store.errors import StoreError
-from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, catch_up
+from clawgs_store.ingest.catch_up import QUICK_DERIVE_SIZE, catch_up, outdated_files
 from clawgs_store.sources import roots
 from clawgs_store.sources.locations import agents_sources, likely_sources, named_sources
 from clawgs_store.sources.roots import Source
@@ -52,6 +54,11 @@ def open_current(
 ) -> Store:
     """Open a store and import its new bytes. A copy, or one that cannot be written now, is read as it is."""
     require_if_named(db_path)
+    db = _open_and_import(db_path, progress, warn, sources)
+    return _with_current_rows(db, store_path(db_path), progress, warn) if db.is_copy else db
+
+
+def _open_and_import(db_path: StorePath, progress: Progress | None, warn: Warn, sources: list[Source] | None) -> Store:
     path, db = store_path(db_path), None
     try:
         db = open_followed(db_path, READER_WAIT_SECONDS, progress)
@@ -76,6 +83,18 @@ def open_current(
         warn(str(problem))
     if report.outdated_bytes:
         warn("some older sessions are shown as an earlier release read them. `clawgs import` updates them all.")
+    return db
+
+
+def _with_current_rows(db: Store, path: str, progress: Progress | None, warn: Warn) -> Store:
+    """Finish the temporary upgrade of a store that is read as it is, by deriving its rows with today's readers."""
+    advice = f"`clawgs rebuild --db {shlex.quote(path)}` upgrades it for good."
+    if db.path != path:
+        warn(f"this store is in an older format, so each command upgrades a temporary copy. {advice}")
+        with closing(open_to_change(db.path)) as temporary, explained(db.path):
+            catch_up(temporary, [], progress)
+    elif outdated_files(db):
+        warn(f"some sessions are shown as an earlier release read them. {advice}")
     return db
 
 
@@ -107,7 +126,7 @@ def open_to_serve(db_path: StorePath, progress: Progress, warn: Warn) -> Store:
     if os.path.exists(path) and not is_emptied(path):
         db = open_store(path, progress=progress) if is_writable(path) else open_as_it_is(path, progress)
         if db.is_copy:
-            return db
+            return _with_current_rows(db, path, progress, warn)
         db.close()
     return open_to_watch(db_path, progress, warn)
 

@@ -73,8 +73,23 @@ def test_the_import_that_upgrades_it_counts_the_sessions_that_it_has_afterward(r
         # As with the subagents that only a newer reader finds.
         db.execute("DELETE FROM sessions WHERE session_id = (SELECT min(session_id) FROM sessions)")
         db.execute("UPDATE files SET reader_version = 0, missing = 1")
-    printed = box.run("import").stdout
-    assert f"holds {len(box.sql('SELECT 1 FROM sessions'))} sessions" in printed
+    done = box.run("import")
+    assert f"holds {len(box.sql('SELECT 1 FROM sessions'))} sessions" in done.stdout
+    assert f"Read {len(box.sql('SELECT 1 FROM files'))} archived files again" in done.stderr
+
+
+@pytest.mark.parametrize("name", RELEASES)
+def test_a_backup_of_it_answers_as_it_would_once_upgraded_and_is_not_changed(name, box):
+    def answers(path):
+        commands = (["report", "--since", "2000-01-01"], ["usage", "--by", "session"], ["sessions"])
+        return [box.json(*command, "--json", "--db", path) for command in commands]
+
+    backup, upgraded = box.root / "backup.db", box.root / "upgraded.db"
+    for path in (backup, upgraded):
+        path.write_bytes(unpacked(f"{name}.db"))
+    box.run("rebuild", "--db", upgraded)
+    assert all(expected := answers(upgraded)) and answers(backup) == expected
+    assert backup.read_bytes() == unpacked(f"{name}.db")
 
 
 def test_its_archive_gives_the_same_sessions_again(release, box):
