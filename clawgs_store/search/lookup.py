@@ -61,11 +61,12 @@ class Index:
     ) -> "Ids[int]":
         """Find the events that match an FTS5 query, and whose text has each of the lower-case `literals`.
 
-        `among` may name the only transcripts that are wanted.
+        `among` may name the only transcripts that are wanted. A `limit` is for judging how common a word is, so it
+        takes in the whole store: within one session, a search must weigh and correct words as it does without.
         """
         tests = [f"(SELECT instr(lower(text), '{literal}') FROM texts WHERE id = hit.rowid)" for literal in literals]
         tests += [f"hit.rowid >> {ID_BITS} IN ({','.join(map(str, among))})"] if among else []
-        where = " AND ".join([self._no_echo, *self._in_span, *tests])
+        where = " AND ".join([self._no_echo, *(self._in_span if limit < 0 else ()), *tests])
         return self._ids(f"SELECT hit.rowid AS id FROM events_fts(?) AS hit WHERE {where}", expression, limit)
 
     def keyword(self, term: Term, others: list[Term], among: Iterable[int] = ()) -> "Ids[int]":

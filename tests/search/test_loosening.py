@@ -284,3 +284,19 @@ def test_a_word_that_only_a_title_has_counts_for_a_question(store):
     )
     results = search(store(titled, opened(2).say("a catalogue")), "how did we speed up the catalogue")
     assert ([found.session["title"] for found in results.sessions], results.notes) == (["Speed it up"], [])
+
+
+def test_a_session_keeps_its_loose_hits_when_it_is_searched_alone(store, monkeypatch):
+    monkeypatch.setattr(scores, "LARGE_STORE", 1)
+    db = store(opened(1).run("ls", "walrus tusk ivory krill"), opened(2).run("ls", "walrus tusk"))
+    assert numbers(db, "krill ivory tusk walrus") == [1, 2]
+    assert numbers(db, "krill ivory tusk walrus", filters=Filters(session_id=session_id(2))) == [2]
+
+
+def test_a_session_is_searched_for_the_spelling_that_the_store_is(store):
+    often = opened(1)
+    for _ in range(11):
+        often.say("a passphrase")
+    db = store(often, opened(3).say("one pashphrase").say("passphrase"))
+    [found] = search(db, "pasphrase", Filters(session_id=session_id(3))).sessions
+    assert (found.hit_count, marks(found)) == (1, ["passphrase"])
