@@ -137,16 +137,23 @@ def hit_ids(db: sqlite3.Connection, words: str) -> list[int]:
     return list(dict.fromkeys(chain(best, *whole)))
 
 
-def find(db: sqlite3.Connection, session_id: str, words: str, *, mode: Mode = "words") -> list[int]:
+def find(
+    db: sqlite3.Connection, session_id: str, words: str, *, mode: Mode = "words", apart: bool = False
+) -> list[int]:
     """List the ids of one session's hits, without its subagents', in reading order.
 
-    Words that no event of it has together are found apart only in the mode 'words'.
+    Words that no event of it has together are found apart in the mode 'words', or if `apart` asks for that.
     `hits.read_hits(db, interpret(db, words, mode), ids)` gives the snippets of those that are shown.
     """
-    groups = Finder(db, words, mode, Filters(session_id=session_id), None).groups
-    lists = (ids for group in groups for match, ids in group.matches.items() if mode == "words" or match != "scattered")
-    ids = sorted(set().union(*lists))
-    return [id for first, last in reports.conversation.spans_of(db, session_id) for id in ids if first <= id <= last]
+    spans = reports.conversation.spans_of(db, session_id)
+    # A subagent may have only some of the words, and the session that started it the others.
+    for within in dict.fromkeys([session_id, listing.heads(db).get(session_id, session_id)]):
+        matches = (group.matches for group in Finder(db, words, mode, Filters(session_id=within), None).groups)
+        lists = (each[match] for each in matches for match in each if apart or mode == "words" or match != "scattered")
+        ids = sorted(set().union(*lists))
+        if own := [id for first, last in spans for id in ids if first <= id <= last]:
+            return own
+    return []
 
 
 def interpret(db: sqlite3.Connection, words: str, mode: Mode = "words") -> Query:

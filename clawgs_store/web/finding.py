@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
@@ -38,10 +39,11 @@ def find(visit: Visit, conversation: Conversation, at: int | None) -> Finding | 
     if not words:
         return None
     mode: Mode = visit.choice("mode", get_args(Mode), "words")
-    ids = conversation.in_view(history.find(conversation.session_id, words, mode=mode))
+    asked = partial(engine.find, history.db, conversation.session_id, words, apart=True)
+    ids = conversation.in_view(asked(mode=mode))
     if not ids and mode in LOOSER:
         mode = LOOSER[mode]
-        ids = conversation.in_view(history.find(conversation.session_id, words, mode=mode))
+        ids = conversation.in_view(asked(mode=mode))
     if ids and visit.args.keys().isdisjoint(("at", "from", "to", "last")):
         at = ids[0]
     place = ids.index(at) if at in ids else sum(id < (at or 0) for id in ids)

@@ -44,8 +44,13 @@ class Step:
         return self.is_whole or (0 < len(self.diff) <= SHORT_DIFF and self.event["outcome"] == "ok" and not self.is_cut)
 
 
-def steps_of(conversation: Conversation, events: list[Event], whole: int | None = None) -> list[Step]:
-    """Pair each call with its result. `whole` is the id of the one step that is not cut short."""
+def steps_of(
+    conversation: Conversation, events: list[Event], whole: int | None = None, found: int | None = None
+) -> list[Step]:
+    """Pair each call with its result. `whole` is the id of the one step that is not cut short.
+
+    An edit that was `found` keeps its path and its unchanged lines, since the match may be there.
+    """
     known = {event["id"]: event for event in events}
     partners = {event[name] for event in events for name in ("result_event_id", "call_event_id")} - known.keys()
     known |= {event["id"]: event for event in conversation.by_id(partners)}
@@ -53,7 +58,7 @@ def steps_of(conversation: Conversation, events: list[Event], whole: int | None 
     for event in events:
         if not _is_shown_by_call(event, known.get(event["call_event_id"])):
             result = known.get(event["result_event_id"]) if event["event_type"] == "tool_use" else None
-            steps.append(_step(conversation, event, result, event["id"] == whole))
+            steps.append(_step(conversation, event, result, event["id"] == whole, event["id"] == found))
     return steps
 
 
@@ -69,14 +74,15 @@ def _is_shown_by_call(event: Event, call: Event | None) -> bool:
     return is_output and call is not None and call["inherited"] == event["inherited"]
 
 
-def _step(conversation: Conversation, event: Event, result: Event | None, is_whole: bool) -> Step:
+def _step(conversation: Conversation, event: Event, result: Event | None, is_whole: bool, is_found: bool) -> Step:
     kind = kind_of(event)
     is_edit = kind == "call" and event["call_kind"] == "edit"
     room = WHOLE if is_whole else SAID_PREVIEW if kind in SAID else EDIT_PREVIEW if is_edit else FOLDED_PREVIEW
     text, output = event["text"], result["text"] if result and result["speaker"] == "tool" else ""
     if is_edit:
         # A call with no result still quotes its old and new text whole.
-        text = _folded(finished_text(text, "") if event["outcome"] == "unknown" else text)
+        text = finished_text(text, "") if event["outcome"] == "unknown" else text
+        text = text if is_found else _folded(text)
     added, removed = (text.count("\n+"), text.count("\n-")) if is_edit else (0, 0)
     is_cut = max(len(text), len(output)) > room
     text, output = printable(text[:room]), printable(output[:room])
@@ -85,7 +91,7 @@ def _step(conversation: Conversation, event: Event, result: Event | None, is_who
         lines = diff_lines(text)
         files = conversation.file_count(event)
         # The headline names the file, but only one of several.
-        is_named = lines[0].kind == "note" and len(lines) > 1 and files <= 1
+        is_named = lines[0].kind == "note" and len(lines) > 1 and files <= 1 and not is_found
         step.diff = lines[1:] if is_named else lines
         step.added, step.removed = added, removed
         step.other_files = max(0, files - 1)

@@ -56,6 +56,31 @@ def test_a_hit_opens_at_what_matched(page, herons, query, wanted):
     expect(page.locator("mark.current")).to_be_in_viewport(ratio=1)
 
 
+@pytest.fixture(scope="module")
+def storks(site):
+    old = "\n".join("stilt" if line == 20 else f"reed {line}" for line in range(40))
+    session = Claude(0x110).user("Ring the stork").edit("/srv/marsh/avocet.py", f"{old}\nmud", f"{old}\nsand")
+    session.say("This is done.").say("A ringed bittern.")
+    store(site, session, Claude(0x110, subagent="a1").user("Look around").say("A spoonbill."))
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("q=avocet.py&type=tool_use", "avocet.py"),
+        ("q=stilt", "stilt"),
+        ("q=spoonbill+stork", "spoonbill"),
+        ("q=this+bittern&mode=exact", "This"),
+    ],
+    ids=["an edit's path", "its unchanged lines", "words shared with a subagent", "exact words apart"],
+)
+def test_a_hit_of_a_search_is_a_hit_in_its_session(page, storks, query, wanted):
+    page.goto(f"/search?{query}&project=marsh")
+    page.locator(".hit").filter(has=page.locator("mark", has_text=wanted)).first.click()
+    expect(page.locator(".matches")).to_contain_text(" of ")
+    expect(page.locator(".target mark")).to_have_text([wanted])
+
+
 @pytest.mark.parametrize("mode", ["words", "exact"])
 def test_words_in_different_events_are_each_found(page, herons, mode):
     page.goto(f"{herons}?find=egret+grey&mode={mode}")

@@ -39,7 +39,9 @@ def session(visit: Visit, prefix: str) -> str:
         session=conversation.session,
         origins=conversation.origins(),
         resume=history.resume_command(conversation.session_id),
-        steps=steps_of(conversation, window.events, whole=target),
+        steps=steps_of(
+            conversation, window.events, whole=target, found=finding.at if finding and finding.is_at_hit else None
+        ),
         window=window,
         view=conversation.view,
         target=target,
