@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import product
@@ -238,26 +239,33 @@ def list_sessions(
     return Listing([sessions[id] | totals[id] | found[id] for id in shown], len(found))
 
 
-def project_counts(db: sqlite3.Connection, filters: Filters, file: str | None) -> dict[str, int]:
-    """Count the sessions that each project would list under the other filters, the latest project first."""
-    query = """SELECT project, count(*) FROM sessions WHERE +session_id IN (SELECT value FROM json_each(?))
-        AND project > '' GROUP BY 1 ORDER BY max(last_activity_at) DESC"""
-    return dict(db.execute(query, [json.dumps(list(_listed(db, filters._replace(project=None), file, True)))]))
+def project_counts(db: sqlite3.Connection, filters: Filters, file: str | None = None) -> Counter[str]:
+    """Count the sessions that each project would list under the other filters, the latest project first.
+
+    A subagent lists its parent in the project where it worked itself.
+    """
+    filters = filters._replace(project=None)
+    head_of, passing = heads(db), _passing(db, filters, fold=True)
+    ids = passing if file is None else {edit["session_id"] for edit in edits_of(db, file, filters)}
+    listed = {(head_of.get(id, id), project): project for id, project in passing.items() if project and id in ids}
+    return Counter(listed.values())
+
+
+def _passing(db: sqlite3.Connection, filters: Filters, fold: bool) -> dict[str, str | None]:
+    """Map the sessions that pass the filters to their projects, the latest first."""
+    where, values = conditions(db, filters)
+    query = f"""SELECT session_id, project FROM sessions AS s WHERE {where} AND (NOT ? OR kind != 'review')
+        ORDER BY last_activity_at DESC, session_id"""
+    return dict(db.execute(query, [*values, fold]))
 
 
 def _listed(db: sqlite3.Connection, filters: Filters, file: str | None, fold: bool) -> dict[str, Session]:
-    where, values = conditions(db, filters)
-    head_of = heads(db) if fold else {}
-    rows = db.execute(
-        f"SELECT session_id, kind FROM sessions AS s WHERE {where} ORDER BY last_activity_at DESC, session_id", values
-    )
-    passing = [id for id, kind in rows if not fold or kind != "review"]
+    head_of, passing = heads(db) if fold else {}, _passing(db, filters, fold)
     if file is None:
         return {head_of.get(id, id): {} for id in passing}
     found: dict[str, Session] = {}
-    allowed = set(passing)
     for edit in edits_of(db, file, filters):
-        if edit["session_id"] in allowed:
+        if edit["session_id"] in passing:
             _count_edit(found, head_of.get(edit["session_id"], edit["session_id"]), edit)
     return found
 

@@ -20,6 +20,7 @@ Mode = Literal["words", "exact", "substring", "regex"]
 Span = tuple[int, int]
 
 LONGEST_QUERY = 2000
+TOO_LONG = f"a search can be at most {LONGEST_QUERY:,} characters long."
 # Up to this many terms, an event that has them all comes before any that does not.
 FEW_WORDS = 3
 # With more telling terms than this, an event that has them far apart is a long file that has them by chance.
@@ -95,7 +96,7 @@ class Query:
 
     def __init__(self, typed: str, mode: Mode = "words") -> None:
         if len(typed) > LONGEST_QUERY:
-            raise BadQuery(f"a search can be at most {LONGEST_QUERY:,} characters long.")
+            raise BadQuery(TOO_LONG)
         self.text, self.mode = _storable(typed), mode
         self.typed_terms = terms_of(typed) if mode in ("words", "exact") else []
         self.terms = list(dict.fromkeys(self.typed_terms))

@@ -5,6 +5,9 @@ from typing import Any
 
 from datasette import hookimpl
 from datasette.filters import FilterArguments
+from datasette.views.base import DatasetteError
+
+from clawgs_store.search.words import LONGEST_QUERY, TOO_LONG
 
 
 @hookimpl(wrapper=True)  # type: ignore[untyped-decorator]
@@ -14,6 +17,8 @@ def filters_from_request(request: Any, table: str) -> Generator[None, list[Any],
     if table != "events" or "_search" not in request.args or request.args.get("_searchmode") == "raw":
         return filters
     words = request.args["_search"].strip()
+    if len(words) > LONGEST_QUERY:
+        raise DatasetteError(TOO_LONG, status=400)
     ours = FilterArguments(
         ["id in (select value from json_each(search_ids(:search)))"] if words else [],
         {"search": words} if words else {},

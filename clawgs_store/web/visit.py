@@ -12,6 +12,8 @@ from clawgs_store.utils.text import Choice, require_among
 
 # Less than this is over before a bar could be read.
 SMALLEST_SHOWN = 8 << 20
+# The place of a later page's rows might be too large a number for SQLite.
+LAST_PAGE = 10**12
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Visit(NamedTuple):
 
     @property
     def page(self) -> int:
-        return self.number("page") or 1
+        return min(self.number("page") or 1, LAST_PAGE)
 
     def choice(self, name: str, among: Collection[Choice], default: Choice) -> Choice:
         return require_among(name, self.args.get(name, default), among)

@@ -59,6 +59,8 @@ def shown(box):
         ("/search?q=cart&since=soon", 200, "is not a date or a span"),
         ("/search?q=pelican&type=user_message", 200, "1 hit in 1 session"),
         ("/search?q=cart&page=999999999999", 200, "Previous"),
+        (f"/usage?view=waste&all=1&kind=lost_cache&page={'9' * 18}", 200, "Previous"),
+        pytest.param(f"/clawgs/events?_search={'a' * 2001}", 400, "at most 2,000 characters", id="a long search"),
         ("/sessions?file=bird.py", 200, "1 edit of this file"),
         ("/usage?since=soon", 400, "is not a date or a span"),
         ("/usage?all=1", 200, "No price is known for <script>"),
@@ -250,3 +252,11 @@ def test_a_session_links_to_the_one_whose_plan_it_carries_out(stored, shown):
 def test_projects_of_one_name_are_told_apart():
     names = project_names(["/a/src/cli", "/b/src/cli", "/b/old/cli", "/b/shop", "/"])
     assert list(names.values()) == ["a/src/cli", "b/src/cli", "old/cli", "shop", "/"]
+
+
+@pytest.mark.parametrize("page", [home.home, home.sessions])
+def test_a_projects_count_is_what_it_lists_if_a_subagent_worked_there(stored, shown, page):
+    visitor = Claude(1, subagent="a1", cwd="/srv/blog").user("Look")
+    stored(Claude(1).user("Plan"), visitor, Claude(2, cwd="/srv/blog").user("Post"))
+    assert "2 sessions" in text_of(shown(home.sessions, project="/srv/blog"))
+    assert "blog 2" in text_of(shown(page))

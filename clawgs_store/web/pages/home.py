@@ -21,7 +21,7 @@ def home(visit: Visit) -> str:
         "home.html",
         visit,
         live=_live(visit),
-        projects=[(each.path, each.session_count) for each in projects],
+        projects=list(listing.project_counts(history.db, listing.Filters()).items()),
         recent=recent or [({}, history.sessions(limit=PAGE_SIZE))],
         notes=[*visit.importing.unreadable, *notes.left_out(history.db)],
         sources=[] if projects else places_to_name(history.db, roots.sources(history.db)),
