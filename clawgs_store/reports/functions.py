@@ -1,8 +1,12 @@
 """Our SQL functions. The tables and views need none of them."""
 
+import re
 import sqlite3
-from collections.abc import Callable
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
 
 
 def register(db: sqlite3.Connection, regexp_seconds: float | None = None) -> None:
@@ -15,15 +19,20 @@ def _regexp(seconds: float | None, pattern: object, text: object) -> bool | None
     """`text REGEXP pattern`, in Python's syntax."""
     if pattern is None or text is None:
         return None
-    return _searcher(str(pattern))(str(text), concurrent=True, timeout=seconds) is not None
+    return compiled(str(pattern)).search(str(text), concurrent=True, timeout=seconds) is not None
 
 
 @lru_cache(32)
-def _searcher(pattern: str) -> Callable[..., object]:
-    """`re` cannot be stopped and holds Python's lock, so one runaway pattern would halt every page and the watcher."""
+def compiled(pattern: str, flags: int = 0) -> "regex.Pattern[str]":
+    """Compile a pattern in the syntax of `re` for the library `regex`.
+
+    `re` cannot be stopped and holds Python's lock, so one runaway pattern would halt every page and the watcher.
+    """
     import regex
 
-    return regex.compile(pattern).search
+    # To `regex`, braces such as `{e}` would ask for a fuzzy match.
+    plain = re.sub(r"(\\[NpP]\{|\\.)|\{(?![\d,]*\})", lambda found: found[1] or r"\{", pattern)
+    return regex.compile(plain, flags)
 
 
 def source_record(db: sqlite3.Connection, event_id: object) -> str | None:

@@ -1,10 +1,12 @@
 """Substrings and regular expressions, which no index can find."""
 
 import re
+import warnings
 from collections.abc import Iterator
 
 import regex
 
+from clawgs_store.reports.functions import compiled
 from clawgs_store.search.words import BadQuery, Mode, Span
 
 # In characters a second. A pattern that falls a second behind this is stopped.
@@ -16,18 +18,15 @@ _REGEX_ATOM = r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.)((?:[*+?]|\{[\d,]*\})*)"
 
 
 class Pattern:
-    """A person's regular expression, in the syntax of `re`.
-
-    `regex` runs it, since `re` cannot be stopped and holds Python's lock: a runaway pattern would halt a whole server.
-    """
+    """A person's regular expression, in the syntax of `re`."""
 
     def __init__(self, typed: str, mode: Mode) -> None:
         source = typed if mode == "regex" else re.escape(typed)
         try:
-            re.compile(source)
-            # To `regex`, braces such as `{e}` would ask for a fuzzy match.
-            plain = re.sub(r"(\\N\{|\\.)|\{(?![\d,]*\})", lambda found: found[1] or r"\{", source)
-            self._compiled = regex.compile(plain, regex.IGNORECASE | regex.MULTILINE)
+            # `re` warns of `[[:digit:]]`, which `regex` reads as it was meant.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                re.compile(source)
+            self._compiled = compiled(source, regex.IGNORECASE | regex.MULTILINE)
         except (re.error, regex.error, OverflowError, RecursionError) as error:
             raise BadQuery(f"{source!r} is not a regular expression: {error}.") from None
         part = required_text(typed, mode)

@@ -134,6 +134,10 @@ def test_scans_find_parts_of_words_and_take_their_text_literally(store):
         search(db, "(", mode="regex")
 
 
+def test_a_named_class_in_a_pattern_gives_no_warning(store):
+    assert numbers(store(opened(1).say("port 80")), "port [[:digit:]]+", mode="regex") == [1]
+
+
 def test_chinese_is_found_beside_whole_words_and_shown_as_written(store):
     db = store(opened(1).say("请修改数据库的连接"), opened(2).say("数据"))
     pieces = [found.hits[0].pieces for found in search(db, "数据").sessions]

@@ -89,6 +89,11 @@ def test_csv_holds_no_formula(site):
     assert long == "0" * 140_000
 
 
+def test_braces_in_a_regexp_ask_for_no_fuzzy_match(site):
+    sql = quote("select column1 from (values ('/day/{d}'), ('/day')) where column1 regexp '/day/{d}'")
+    assert site.get(f"/clawgs.json?_shape=arrayfirst&sql={sql}").json() == ["/day/{d}"]
+
+
 def test_a_runaway_regexp_is_stopped_with_a_reason(site):
     def matches(text):
         return site.get("/clawgs.json?_shape=arrayfirst&sql=" + quote(f"select '{text}' regexp '^(a|aa)+$'"))
