@@ -53,6 +53,7 @@ class Finder:
         if is_plenty and filters != Filters():
             is_plenty = sum(map(len, scope.by_session(exact).values())) > (0 if is_counted else FEW_HITS)
         if query.mode == "words" and not is_plenty:
+            index = index.everywhere()
             loosen(index, query)
         self.scores = Scores(index, query)
         self.ranker = Ranker(query, self.scores)

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from array import array
 from collections.abc import Collection, Iterable
+from copy import copy
 from functools import cached_property
 from itertools import chain
 
@@ -48,6 +49,12 @@ class Index:
         self.asking = {row[0] for row in db.execute(sql, (json.dumps(sessions),))}  # Their transcripts.
         self._elsewhere = f"{self._no_echo} AND hit.rowid >> {ID_BITS} NOT IN ({','.join(map(str, self.asking))})"
 
+    def everywhere(self) -> "Index":
+        """Give the indexes of the whole store. Words are weighed and corrected by those, whatever is searched."""
+        whole = copy(self)
+        whole._in_span = []
+        return whole
+
     def _own_calls(self) -> list[tuple[int, int | None, str]]:
         return self.db.execute(
             f"""SELECT c.id, c.result_id, t.session_id FROM json_each(?) AS hit
@@ -61,12 +68,11 @@ class Index:
     ) -> "Ids[int]":
         """Find the events that match an FTS5 query, and whose text has each of the lower-case `literals`.
 
-        `among` may name the only transcripts that are wanted. A `limit` is for judging how common a word is, so it
-        takes in the whole store: within one session, a search must weigh and correct words as it does without.
+        `among` may name the only transcripts that are wanted.
         """
         tests = [f"(SELECT instr(lower(text), '{literal}') FROM texts WHERE id = hit.rowid)" for literal in literals]
         tests += [f"hit.rowid >> {ID_BITS} IN ({','.join(map(str, among))})"] if among else []
-        where = " AND ".join([self._no_echo, *(self._in_span if limit < 0 else ()), *tests])
+        where = " AND ".join([self._no_echo, *self._in_span, *tests])
         return self._ids(f"SELECT hit.rowid AS id FROM events_fts(?) AS hit WHERE {where}", expression, limit)
 
     def keyword(self, term: Term, others: list[Term], among: Iterable[int] = ()) -> "Ids[int]":

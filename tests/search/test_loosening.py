@@ -286,11 +286,12 @@ def test_a_word_that_only_a_title_has_counts_for_a_question(store):
     assert ([found.session["title"] for found in results.sessions], results.notes) == (["Speed it up"], [])
 
 
-def test_a_session_keeps_its_loose_hits_when_it_is_searched_alone(store, monkeypatch):
+@pytest.mark.parametrize("words", ["krill ivory tusk walrus", "C++ #12 tusk walrus"])
+def test_a_session_keeps_its_loose_hits_when_it_is_searched_alone(store, monkeypatch, words):
     monkeypatch.setattr(scores, "LARGE_STORE", 1)
-    db = store(opened(1).run("ls", "walrus tusk ivory krill"), opened(2).run("ls", "walrus tusk"))
-    assert numbers(db, "krill ivory tusk walrus") == [1, 2]
-    assert numbers(db, "krill ivory tusk walrus", filters=Filters(session_id=session_id(2))) == [2]
+    db = store(opened(1).run("ls", "walrus tusk ivory krill in C++, #12"), opened(2).run("ls", "walrus tusk"))
+    assert numbers(db, words) == [1, 2]
+    assert numbers(db, words, filters=Filters(session_id=session_id(2))) == [2]
 
 
 def test_a_session_is_searched_for_the_spelling_that_the_store_is(store):
