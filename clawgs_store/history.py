@@ -150,10 +150,11 @@ class History:
         """Find the events that match, each with its `snippet`, its whole `text` and its session's title."""
         from clawgs_store.search import engine
 
-        filters = self.filters(**narrowing)
-        rows, loosened = engine.search_hits(self.db, words, filters, asking=asking, **_how(mode, order, limit))
-        first = list(islice(rows, 1))
-        return Stream(chain(first, rows), [*loosened, *notes.about(self.db, filters, not first)])
+        with self.db.reading():
+            filters = self.filters(**narrowing)
+            rows, loosened = engine.search_hits(self.db, words, filters, asking=asking, **_how(mode, order, limit))
+            first = list(islice(rows, 1))
+            return Stream(chain(first, rows), [*loosened, *notes.about(self.db, filters, not first)])
 
     def sessions(
         self,
@@ -195,7 +196,8 @@ class History:
         """List the ids of a session's events that match, in reading order."""
         from clawgs_store.search import engine
 
-        return engine.find(self.db, session_ids.resolve(self.db, session), words, mode=mode)
+        with self.db.reading():
+            return engine.find(self.db, session_ids.resolve(self.db, session), words, mode=mode)
 
     def blame(self, file: AnyPath, start: int | None = None, end: int | None = None) -> Blame:
         """Find the session, edit, prompt and reason behind each run of a file's lines, from `start` to `end`."""

@@ -1,6 +1,7 @@
 """The search that the command, the pages and notebooks share.
 
 Each function takes any connection whose rows are `sqlite3.Row`, and needs none of our SQL functions.
+A search is many statements, so call it within one read transaction.
 An invalid regular expression or an overlong query raises `BadQuery`; nothing else that is typed is an error.
 """
 

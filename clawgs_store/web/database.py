@@ -6,7 +6,7 @@ from typing import Any
 
 from datasette.database import Database
 
-from clawgs_store.db.connection import open_read_only
+from clawgs_store.db.connection import Store, open_read_only
 from clawgs_store.errors import BadValue
 from clawgs_store.reports import functions
 from clawgs_store.reports.canned import canned_queries
@@ -33,7 +33,7 @@ class StoreDatabase(Database):  # type: ignore[misc]
         search_functions.register(db, searched=open_read_only(self.path))
         return db
 
-    def connect_for_queries(self) -> sqlite3.Connection:
+    def connect_for_queries(self) -> Store:
         db = open_read_only(self.path)
         functions.register(db, REGEXP_SECONDS)
         search_functions.register(db)
