@@ -1,11 +1,20 @@
 """Made-up transcripts, built a record at a time. The builders ship with the demo, which is written with them."""
 
 import json
+import os
 from datetime import datetime
 
 from clawgs_store.demo.transcripts import CWD, Claude, Codex, Transcript, append, as_bytes, session_id, write
 
 __all__ = ["CWD", "Claude", "Codex", "Transcript", "append", "as_bytes", "session_id", "write"]
+
+
+def unshared(number):
+    """A session number for this process alone, for any session that a stand-in agent's arguments name.
+
+    Tests that run beside this one see that agent too, and would pair it with their own session of the same id.
+    """
+    return 1_000_000 + 4 * os.getpid() + number
 
 
 class Gemini(Transcript):

@@ -5,7 +5,7 @@ import pytest
 from agent_checks import archived, assert_equals_fresh_import, outcomes, read, said, tokens, write_json
 from formats.cline import DIFF, EXTENSIONS, ROOT, START, Session, Task, in_xml, native, text
 from rows import take_in
-from transcripts import CWD, write
+from transcripts import CWD, unshared, write
 
 
 def test_a_session_fills_the_public_tables(box):
@@ -65,7 +65,7 @@ def test_a_fork_counts_its_own_work_and_a_subagent_is_a_session(box):
 
 
 def test_a_deleted_session_is_restored_resumed_and_forgotten(box):
-    session = Session(cwd=str(box.root.resolve())).user("Go").say("Gone")
+    session = Session(f"{START}_{unshared(1)}", cwd=str(box.root.resolve())).user("Go").say("Gone")
     before = {file: file.read_bytes() for file in session.save(box, title="Go").parent.iterdir()}
     for file in before:
         file.unlink()

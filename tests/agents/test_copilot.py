@@ -2,7 +2,7 @@
 
 from agent_checks import assert_equals_fresh_import, outcomes, read, said, tokens, write_lines
 from formats.copilot import MODEL, USAGE, Session
-from transcripts import CWD, write
+from transcripts import CWD, unshared, write
 
 
 def test_a_session_fills_the_public_tables(box):
@@ -102,7 +102,7 @@ def test_an_older_release_is_counted_from_what_its_totals_gain(box):
 
 
 def test_a_deleted_session_is_extracted_restored_resumed_and_forgotten(box):
-    session = Session(cwd=str(box.root.resolve())).user("Go").say("Gone")
+    session = Session(unshared(1), cwd=str(box.root.resolve())).user("Go").say("Gone")
     path = session.save(box)
     assert box.json("extract", "--tool", "copilot", "--cwd", session.cwd)["snapshot"]["user_task"] == "Go"
     before = {file: file.read_bytes() for file in path.parent.iterdir()}

@@ -7,7 +7,7 @@ import pytest
 
 from sandbox import eventually
 from served import Served
-from transcripts import Claude, Codex, Gemini, Pi, append, write
+from transcripts import Claude, Codex, Gemini, Pi, append, unshared, write
 
 # The agents with a file for each session. test_opencode.py does the same for a database.
 BUILDERS = {"claude": Claude, "codex": Codex, "pi": Pi, "gemini": Gemini}
@@ -47,7 +47,7 @@ def test_a_session_is_found_read_priced_and_exported(box, agent):
 
 @pytest.mark.parametrize("agent", BUILDERS)
 def test_a_deleted_session_is_resumed_and_a_forgotten_one_stays_away(box, agent):
-    session, path = saved(box, agent)
+    session, path = saved(box, agent, unshared(1))
     box.run("import")
     data = path.read_bytes()
     path.unlink()

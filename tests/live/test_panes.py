@@ -7,7 +7,7 @@ from clawgs_store.live.finder import PaneAgents
 from clawgs_store.live.panes import Panes
 from clawgs_store.system import tmux
 from sandbox import CLAWGS, eventually
-from transcripts import Claude, Codex, Gemini, as_bytes, write
+from transcripts import Claude, Codex, Gemini, as_bytes, unshared, write
 
 pytestmark = pytest.mark.usefixtures("tmux_server")
 
@@ -121,15 +121,15 @@ def test_a_half_written_registry_entry_costs_no_pane_its_session(agents, box):
 
 
 def test_two_geminis_in_one_folder_get_the_sessions_that_they_resume(agents, box):
-    expected = {}
-    for transcript in (Gemini(1), Gemini(2)):
+    expected, transcripts = {}, [Gemini(unshared(number)) for number in (1, 2)]
+    for transcript in transcripts:
         write(box.home / transcript.folder / ".project_root", str(agents.folder).encode())
         path = transcript.user("Hello").save(box.home.resolve())
         pane, _ = agents.start_in_pane("node", "gemini.js", args=["--resume", transcript.id])
         expected[pane] = "gemini", str(path)
     assert ties() == expected
     assert {row["pane"]: row["session_id"] for row in agents.rows()} == dict(
-        zip(expected, (Gemini(1).id, Gemini(2).id), strict=True)
+        zip(expected, (transcript.id for transcript in transcripts), strict=True)
     )
 
 

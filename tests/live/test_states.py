@@ -12,7 +12,7 @@ from clawgs_store.live import hook_state, hooked
 from clawgs_store.system import processes
 from clawgs_store.utils import times
 from sandbox import eventually
-from transcripts import Claude, Codex, Gemini, write
+from transcripts import Claude, Codex, Gemini, unshared, write
 
 BUSY, IDLE, UNKNOWN = ("busy", None), ("idle", None), ("unknown", None)
 PERMISSION, ANSWER = ("needs_input", "permission"), ("needs_input", "answer")
@@ -177,7 +177,7 @@ def test_an_open_call_is_busy_once_its_command_is_seen_to_run(agents, box):
 
 
 def test_a_resumed_session_is_idle_however_its_last_run_stopped(agents, box):
-    transcript = Codex(1).user("Fix the cart")
+    transcript = Codex(unshared(1)).user("Fix the cart")
     transcript.save(box.home)
     agents.start("codex", "resume", transcript.id)
     assert agents.states() == [IDLE]
@@ -192,16 +192,16 @@ def test_a_shared_server_that_holds_the_file_is_no_running_agent(agents, box):
 
 
 def test_the_session_of_an_agent_that_quit_does_not_pass_to_its_neighbour(agents, box):
-    neighbour = agents.start("codex", "resume", Codex(1).id)
-    Codex(1, cwd=str(agents.folder)).user("Hello").save(box.home)
-    quitting = agents.start("codex", "resume", Codex(2).id)
-    later = Codex(2, cwd=str(agents.folder)).user("Hello")
+    earlier, later = (Codex(unshared(number), cwd=str(agents.folder)).user("Hello") for number in (1, 2))
+    neighbour = agents.start("codex", "resume", earlier.id)
+    earlier.save(box.home)
+    quitting = agents.start("codex", "resume", later.id)
     later.records = [record | {"timestamp": times.now()} for record in later.records]
     later.save(box.home)
     assert len(agents.rows()) == 2
     quitting.kill()
     quitting.wait()
-    assert [(row["session_id"], row["pid"]) for row in agents.rows()] == [(Codex(1).id, neighbour.pid)]
+    assert [(row["session_id"], row["pid"]) for row in agents.rows()] == [(earlier.id, neighbour.pid)]
 
 
 def test_a_launcher_and_the_agent_that_it_starts_are_one(agents, box):

@@ -7,7 +7,7 @@ import pytest
 from clawgs_store.agents import AGENTS
 from clawgs_store.errors import ClawgsError
 from clawgs_store.utils import times
-from transcripts import Claude, Codex, Gemini, Pi, as_bytes, write
+from transcripts import Claude, Codex, Gemini, Pi, as_bytes, unshared, write
 
 
 @pytest.fixture
@@ -44,15 +44,15 @@ def test_print_shows_the_agents_own_command_and_writes_nothing(here, project, ki
 
 
 def test_a_deleted_subagent_resumes_its_parent_in_its_folder_with_the_agents_exit_status(box, here, project):
-    session = Claude(cwd=project).user("Hi")
-    here.holds(session, Claude(cwd=project, subagent="a1").user("Brief")).loses_its_files()
+    session = Claude(unshared(1), cwd=project).user("Hi")
+    here.holds(session, Claude(unshared(1), cwd=project, subagent="a1").user("Brief")).loses_its_files()
     done = box.run("resume", "agent-", env=agent_on_path(box, "claude"), status=7)
     assert done.stdout == f"{project}|--resume {session.id}|2\n"
 
 
 def test_an_archived_codex_fork_is_unarchived_and_gets_the_file_that_it_points_into(box, here, project):
     origin = Codex(1, cwd=project).user("Hi")
-    fork = Codex(2, cwd=project, meta={"forked_from_id": origin.id}).user("More")
+    fork = Codex(unshared(2), cwd=project, meta={"forked_from_id": origin.id}).user("More")
     archived = f".codex/archived_sessions/{fork.path.rpartition('/')[2]}"
     here.holds(origin, files={archived: as_bytes(fork.records)}).loses_its_files()
     done = box.run("resume", fork.id, env=agent_on_path(box, "codex"), status=7)
