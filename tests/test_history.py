@@ -19,12 +19,14 @@ REJECTION = "The user doesn't want to proceed. To tell you how to proceed, the u
 
 
 @pytest.fixture
-def history(stored):
+def history(box, stored):
     """Twenty sessions, of which the first has an edit and a call that the person rejected."""
     first = Claude(1).user("Fix the walrus").edit("/srv/shop/cart.py").say("Fixed 合計金額")
     first.call("Bash", {"command": "rm -r build"}).result(REJECTION, True).say("Kept")
     others = [Claude(number, start=f"2026-04-{number:02}T09:00:00").user("Feed the walrus") for number in range(2, 21)]
-    stored(first, *others)
+    for transcript in others:
+        transcript.save(box.home)
+    stored(first)
     with History() as history:
         yield history
 
