@@ -145,9 +145,9 @@ class Store(sqlite3.Connection):
         return bool(self.execute("PRAGMA journal_mode").fetchone()[0] == "wal")
 
     def close(self) -> None:
-        """Close, and leave the file whole: the last to close may be a reader, which cannot copy the log."""
-        self._flush()
+        """Close, and leave the file whole. The last to close copies the log, but that may be a reader, which cannot."""
         super().close()
+        self._flush()
 
     def _flush(self) -> None:
         if self._has_written and self._wal_size() and self._is_in_place():
