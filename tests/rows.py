@@ -4,6 +4,8 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
+import empty_store
+from clawgs_store.db.location import store_path
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.system import watchers
 
@@ -34,6 +36,7 @@ PUBLIC = {
 def take_in(db_path=None):
     """Catch up as any command does. With no path it is the sandbox's own store. Returns the warnings."""
     warnings = []
+    empty_store.create_if_missing(store_path(db_path))
     with closing(open_current(db_path, warn=warnings.append)) as db:
         watchers.make_lock_file(db.path)  # So that no later command gives the first run's advice.
     return warnings

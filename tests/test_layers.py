@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def files_of(part):
     return [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
 
 
+@cache
 def imported_by(file):
     """Every dotted name that a file imports, anywhere in it, less the package's own name."""
     names = set()

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import empty_store
 from clawgs_store.ingest.opening import open_current
 from clawgs_store.live import hook_state
 from clawgs_store.live.board import Board, live_sessions
@@ -72,6 +73,7 @@ class Agents:
         hook_state.record(payload | fields, pid, None, at or time.time())
 
     def rows(self):
+        empty_store.create_if_missing(self.box.db)
         with closing(open_current()) as db:
             Board(db).refresh()
             return live_sessions(db)

@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 
+import empty_store
 from clawgs_store.cli.group import clawgs
 from histories import lay
 from rows import assert_sound, public_rows
@@ -33,6 +34,7 @@ class Machine:
     def holds(self, *transcripts, files=()):
         """Write these into the home, and import."""
         lay(self.home, {one.path: as_bytes(one.records) for one in transcripts} | dict(files))
+        empty_store.create_if_missing(self.db)
         self.run("import")
         return self
 

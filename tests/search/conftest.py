@@ -1,5 +1,6 @@
 import pytest
 
+import empty_store
 from clawgs_store.ingest.opening import open_current
 
 
@@ -11,6 +12,7 @@ def store(box):
     def with_transcripts(*transcripts):
         for transcript in transcripts:
             transcript.save(box.home)
+        empty_store.create_if_missing(box.db)
         opened.append(open_current())
         return opened[-1]
 

@@ -38,7 +38,9 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="package")
 def browser(tmp_path_factory):
     """For this folder only, since Playwright keeps an event loop running on this thread."""
-    if not (chromium := shutil.which("chromium", path=OUTER_PATH)):
+    # The shell is the same engine without the windows, which take a third of the time.
+    chromium = shutil.which("chromium-headless-shell", path=OUTER_PATH) or shutil.which("chromium", path=OUTER_PATH)
+    if not chromium:
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:

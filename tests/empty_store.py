@@ -1,0 +1,33 @@
+"""Gives a test its empty store as a copy, which takes a tenth of the time of making one.
+
+Only helpers that go on to fill a store use this. A test that starts with a command still has the command make it.
+"""
+
+import os
+import secrets
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from clawgs_store.db.connection import open_to_change
+
+PLACEHOLDER_ID = "id-of-this-store"
+
+
+def _made_by_the_product():
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "clawgs.db")
+        with closing(open_to_change(str(path))) as db, db.writing():
+            db.execute("UPDATE store SET id = ?, path = NULL", (PLACEHOLDER_ID,))
+        return path.read_bytes()
+
+
+# Made before any test can patch the product.
+EMPTY = _made_by_the_product()
+
+
+def create_if_missing(path):
+    """Write an empty store with an id of its own. It records its path when it is first opened."""
+    if not os.path.lexists(path):
+        Path(path).touch(0o600)
+        Path(path).write_bytes(EMPTY.replace(PLACEHOLDER_ID.encode(), secrets.token_hex(8).encode()))
