@@ -9,7 +9,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-import forks
+from forks import Fork
 
 # Root reads and writes anything, unless it gives these up.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
@@ -32,31 +32,33 @@ class Sandbox:
             "SHELL": "/bin/sh",  # Or tmux would use the account's own, which may be nologin.
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "OPENBLAS_NUM_THREADS": "1",  # Or importing numpy starts threads that spin.
             "CLAWGS_DB": str(self.db),
             "CLAWGS_GROK_BIN": str(root / "no-grok"),
         }
 
     def run(self, *args, status=0, env=None, input="", cwd=None):
         """Run a command to its end and check its exit status."""
-        command, env = [CLAWGS, *map(str, args)], self.env | (env or {})
-        options = {"env": env, "cwd": cwd or self.home, "input": input, "timeout": 120}
-        # Python reads these variables only as it starts, and the hook looks at its parent process.
-        if env["LANG"] != "C.UTF-8" or any(name.startswith(("PYTHON", "LC_")) for name in env) or HOOK in command:
-            done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-        else:
-            done = forks.run(command, **options)
+        process = self.start(*args, env=env, cwd=cwd, text=True)
+        outputs = process.communicate(input, timeout=120)
+        done = subprocess.CompletedProcess(process.args, process.returncode, *outputs)
         assert done.returncode == status, done.stderr
         return done
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, **options).stdout)
 
-    def start(self, *args, env=None, under=(), **options):
+    def start(self, *args, env=None, cwd=None, under=(), **options):
         """Start a command that the end of the test stops, `under` another such as `setpriv`."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = subprocess.Popen(
-            [*under, CLAWGS, *map(str, args)], env=self.env | (env or {}), cwd=self.home, **(pipes | options)
-        )
+        command, env = [*under, CLAWGS, *map(str, args)], self.env | (env or {})
+        # Python reads these variables only as it starts, and the hook looks at its parent process.
+        needs_own_start = env["LANG"] != "C.UTF-8" or any(name.startswith(("PYTHON", "LC_")) for name in env)
+        if needs_own_start or HOOK in command or under or options.keys() - {"text", "bufsize"}:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            encoding = "utf-8" if options.get("text") else None
+            process = subprocess.Popen(command, env=env, cwd=cwd or self.home, encoding=encoding, **(pipes | options))
+        else:
+            process = Fork(command, env=env, cwd=cwd or self.home, **options)
         self.processes.append(process)
         return process
 

@@ -4,8 +4,6 @@ from collections import Counter
 from contextlib import closing
 from datetime import datetime
 
-import duckdb
-import pyarrow.dataset
 import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
@@ -47,6 +45,8 @@ def export(folder, *args):
 
 
 def read(folder, table):
+    import pyarrow.dataset  # It loads pandas, which the workers that only collect this file do not need.
+
     return pyarrow.dataset.dataset(folder / table).to_table()
 
 
@@ -72,6 +72,8 @@ def test_every_value_of_every_table_comes_out_as_it_is_stored(box, history, out,
 
 
 def test_duckdb_finds_the_same_usage_as_sqlite(box, history, out):
+    import duckdb
+
     export(out)
     totals = """SELECT agent, model, {month}, count(*), sum(input_tokens), sum(cache_read_tokens),
         sum(cache_write_tokens), sum(cache_write_1h_tokens), sum(output_tokens), round(sum(cost_usd), 9)

@@ -3,8 +3,6 @@
 import json
 import signal
 
-import numpy
-import onnx
 import pytest
 
 from sandbox import eventually
@@ -14,6 +12,10 @@ SYNONYMS = [["sluggish", "slow"], ["automobile", "car"], ["walrus"], ["narwhal"]
 
 
 def build_model(folder, synonyms=SYNONYMS):
+    # Every worker collects this file, and only one needs these.
+    import numpy
+    import onnx
+
     words = {word: number for number, group in enumerate(synonyms) for word in group}
     table = numpy.vstack([numpy.zeros(len(synonyms)), numpy.eye(len(synonyms))[list(words.values())]])
     graph = onnx.helper.make_graph(
