@@ -1,5 +1,7 @@
 """What every command shares: help, the usual slips, dates and completion."""
 
+import os
+import subprocess
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -8,6 +10,7 @@ import pytest
 from clawgs_store.cli.group import clawgs
 from clawgs_store.errors import ClawgsError
 from clawgs_store.utils.times import parse_when, stamp
+from sandbox import CLAWGS
 from transcripts import Claude
 
 
@@ -110,3 +113,23 @@ def test_the_help_names_every_command_and_loads_none(box):
     assert set(names) <= set(done.stdout.replace(",", " ").split())
     assert "import 'clawgs_store.cli.group'" in done.stderr
     assert [name for name in names if f"import 'clawgs_store.cli.{name}'" in done.stderr] == []
+
+
+def redirected(arguments):
+    done = subprocess.run(["sh", "-c", f'"$0" {arguments}', CLAWGS], capture_output=True, text=True)
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_one_error(stored):
+    stored(Claude().user("Hi"))
+    assert redirected("sessions --json >/dev/full") == (1, "", "error: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", ">&- 2>&-"])
+def test_a_command_works_with_a_stream_closed(box, closing):
+    Claude().user("Hi").save(box.home)
+    status, _, said = redirected(f"import {closing}")
+    assert (status, "Traceback" in said) == (0, False)
+    assert box.column("SELECT title FROM sessions") == ["Hi"]
+    assert redirected(f"show nothing {closing}")[:2] == (1, "")

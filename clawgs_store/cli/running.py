@@ -18,6 +18,8 @@ after_success: list[Callable[[], None]] = []
 
 
 def run(command: Callable[[], int | None]) -> None:
+    # Python gives None for a stream that the caller closed, as with `2>&-`.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = None
@@ -37,12 +39,14 @@ def run(command: Callable[[], int | None]) -> None:
     except KeyboardInterrupt:
         print(file=sys.stderr)
         status = INTERRUPTED
-    if status or len(sys._current_frames()) > 1:
+    with suppress(OSError):  # What a failed command printed first. Its error has been said.
+        sys.stdout.flush()
+    if len(sys._current_frames()) > 1:
         gc.freeze()  # Or Python would look through every object for cycles as it exits.
         sys.exit(status)
     # All is written and no thread is left. Python would now free each object, which adds a tenth to a quick command.
     atexit._run_exitfuncs()
-    os._exit(0)
+    os._exit(status or 0)
 
 
 @contextmanager
