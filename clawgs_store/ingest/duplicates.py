@@ -144,8 +144,10 @@ class Duplicates:
         old = [row for row in changed_entries if row["id"] < self.first_new.get(row["transcript_id"], (2**63,))[0]]
         nested = self._nested_sessions({row["transcript_id"] for row in changed_entries})
         session_ids = session_ids | nested
-        changed_entries += self._flag_fallbacks(session_ids)
-        self._flag_responses([row["id"] for row in changed_entries], session_ids)
+        query = f"SELECT id FROM transcripts WHERE session_id IN {LIST} AND fallback IS NOT NULL"
+        if fallbacks := self._ids(query, listed(session_ids)):
+            changed_entries += self._flag_fallbacks(session_ids)
+        self._flag_responses([row["id"] for row in changed_entries], fallbacks)
         query = f"""SELECT session_id FROM transcripts WHERE family IN (
             SELECT family FROM transcripts WHERE id IN {LIST}
         )"""
@@ -222,12 +224,11 @@ class Duplicates:
         self._toggle("entries", [row["id"] for row in changed])
         return changed
 
-    def _flag_responses(self, changed_entries: list[int], session_ids: set[str]) -> None:
+    def _flag_responses(self, changed_entries: list[int], fallbacks: list[int]) -> None:
         """Apply the rule to responses, by their key. One that is marked, or whose entry is a copy, never counts."""
         db, in_doubt = self.db, set(self.freed_responses)
         in_doubt.update(self._ids(f"SELECT id FROM responses WHERE entry_id IN {LIST}", listed(changed_entries)))
-        fallbacks = f"SELECT id FROM transcripts WHERE session_id IN {LIST} AND fallback IS NOT NULL"
-        spans = [id_range(transcript_id) for transcript_id in self._ids(fallbacks, listed(session_ids))]
+        spans = [id_range(transcript_id) for transcript_id in fallbacks]
         has_copies = """SELECT last_id FROM transcripts AS t WHERE id = ? AND (
             copied_until OR EXISTS (SELECT 1 FROM transcripts WHERE family = t.family AND id != t.id)
         )"""
