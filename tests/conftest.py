@@ -20,6 +20,8 @@ settings.load_profile("seeded")
 # Each test makes a store, and waits for the disk several times. Only these folders' tests are about the disk itself.
 ON_DISK = ("ingest", "store")
 MEMORY = "/dev/shm"
+# The slowest files start first and the quickest last, so that no worker is left alone with one at the end.
+FOLDER_ORDER = {"web": -1, "maintenance": -1, "ingest": -1, "crew": -1, "agents": 1}
 
 
 def has_room_in_memory():
@@ -43,8 +45,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "real" in item.fixturenames:
             item.add_marker(pytest.mark.real_agents)
-    # The slowest files start first, so that no worker is left alone with one at the end.
-    items.sort(key=lambda item: item.path.parent.name not in ("web", "maintenance", "ingest", "crew"))
+    items.sort(key=lambda item: FOLDER_ORDER.get(item.path.parent.name, 0))
 
 
 def pytest_collection_finish():

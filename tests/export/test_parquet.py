@@ -1,16 +1,16 @@
+"""Every worker collects this file, so Arrow, DuckDB and the pandas that they load are imported where they are used."""
+
 import json
 import sys
 from collections import Counter
 from contextlib import closing
 from datetime import datetime
 
-import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
 
 from clawgs_store.cli.export import command
 from clawgs_store.errors import ClawgsError
-from clawgs_store.export import parquet
 from clawgs_store.export.columns import TABLES
 from clawgs_store.export.masker import Masker
 from clawgs_store.utils.times import stamp
@@ -18,6 +18,7 @@ from histories import lay, tangled
 from rows import take_in
 from transcripts import Claude, Codex, Pi
 
+MODULE = "clawgs_store.export.parquet"
 KEY = "ghp_" + "a1B2" * 9
 
 
@@ -45,7 +46,7 @@ def export(folder, *args):
 
 
 def read(folder, table):
-    import pyarrow.dataset  # It loads pandas, which the workers that only collect this file do not need.
+    import pyarrow.dataset
 
     return pyarrow.dataset.dataset(folder / table).to_table()
 
@@ -55,7 +56,7 @@ def contents(folder):
 
 
 def test_every_value_of_every_table_comes_out_as_it_is_stored(box, history, out, monkeypatch):
-    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
+    monkeypatch.setattr(f"{MODULE}.BATCH_ROWS", 7)
     export(out)
     [store_id] = box.column("SELECT id FROM store")
     for table in TABLES:
@@ -95,7 +96,7 @@ def test_duckdb_finds_the_same_usage_as_sqlite(box, history, out):
 def test_an_empty_store_gives_tables_that_can_be_queried(out):
     export(out)
     assert [read(out, table).num_rows for table in TABLES] == [0] * len(TABLES)
-    assert read(out, "tool_calls").schema.field("is_error").type == pyarrow.bool_()
+    assert read(out, "tool_calls").schema.field("is_error").type == "bool"
 
 
 def test_no_column_holds_a_secret_even_where_the_store_cut_it_short(stored, out):
@@ -161,15 +162,17 @@ def test_a_failed_export_leaves_the_earlier_one_or_nothing(stored, out, monkeypa
 
 
 def test_long_texts_end_a_batch_early(stored, out, monkeypatch):
+    import pyarrow.parquet
+
     stored(Claude().user("word " * 30).say("word " * 30).user("word " * 30))
-    monkeypatch.setattr(parquet, "BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(f"{MODULE}.BATCH_CHARACTERS", 100)
     export(out, "--table", "events")
     [file] = out.rglob("*.parquet")
     assert pyarrow.parquet.read_metadata(file).num_row_groups == 3
 
 
 def test_without_pyarrow_it_says_what_to_install(out, monkeypatch):
-    monkeypatch.delitem(sys.modules, parquet.__name__)
+    monkeypatch.delitem(sys.modules, MODULE, raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ClawgsError, match=r"install clawgs-store again as '\.\[parquet\]'"):
         export(out)
