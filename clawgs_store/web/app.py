@@ -7,11 +7,11 @@ from datasette.app import Datasette
 from datasette.plugins import pm
 
 from clawgs_store.system.shipped import shipped_path
-from clawgs_store.web import downloads, plugin
+from clawgs_store.web import assets, downloads, plugin
 from clawgs_store.web.database import StoreDatabase
 from clawgs_store.web.guard import App, Guard, Keys
 from clawgs_store.web.spreadsheets import without_formulas
-from clawgs_store.web.templating import STATIC, TEMPLATES
+from clawgs_store.web.templating import TEMPLATES
 from clawgs_store.web.visit import Importing
 
 SETTINGS = {
@@ -34,10 +34,9 @@ def make_app(db_path: str, keys: Keys, importing: Importing, start_demo: Callabl
             pm.register(hooks)
     with open(shipped_path("metadata.yml"), encoding="utf-8") as file:
         metadata = yaml.load(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    datasette = Datasette(
-        metadata=metadata, settings=SETTINGS, template_dir=str(TEMPLATES), static_mounts=[("-/assets", str(STATIC))]
-    )
+    mounts = [(assets.ADDRESS.removeprefix("/"), str(assets.FOLDER))]
+    datasette = Datasette(metadata=metadata, settings=SETTINGS, template_dir=str(TEMPLATES), static_mounts=mounts)
     datasette.remove_database("_memory")
     datasette.add_database(StoreDatabase(datasette, db_path), name=plugin.DATABASE)
     datasette.importing, datasette.start_demo = importing, start_demo
-    return Guard(without_formulas(datasette.app()), keys)
+    return Guard(assets.with_cached_assets(without_formulas(datasette.app())), keys)

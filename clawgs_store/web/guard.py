@@ -58,7 +58,7 @@ class Guard:
 
     async def __call__(self, scope: Message, receive: Any, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        send = _adding(HEADERS, send)
+        send = adding_headers(HEADERS, send)
         host = headers.get("host", "")
         if not LOOPBACK_HOST.fullmatch(host):
             return await _answer(send, 403, "This server answers only to 127.0.0.1 and localhost.")
@@ -104,7 +104,7 @@ def _token_in(authorization: str) -> str:
     return authorization.removeprefix("Bearer ")
 
 
-def _adding(headers: dict[str, str], send: Send) -> Send:
+def adding_headers(headers: dict[str, str], send: Send) -> Send:
     async def with_headers(message: Message) -> None:
         if message["type"] == "http.response.start":
             added = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
@@ -115,6 +115,7 @@ def _adding(headers: dict[str, str], send: Send) -> Send:
 
 
 async def _answer(send: Send, status: int, text: str, headers: dict[str, str] | None = None) -> None:
-    send = _adding({"content-type": "text/plain; charset=utf-8", "cache-control": "no-store", **(headers or {})}, send)
+    usual = {"content-type": "text/plain; charset=utf-8", "cache-control": "no-store"}
+    send = adding_headers(usual | (headers or {}), send)
     await send({"type": "http.response.start", "status": status})
     await send({"type": "http.response.body", "body": f"{text}\n".encode()})

@@ -18,6 +18,7 @@ from clawgs_store.history import History
 from clawgs_store.reports.listing import sessions_by_id
 from clawgs_store.reports.session_ids import UnknownSession
 from clawgs_store.utils.text import printable
+from clawgs_store.web import assets
 from clawgs_store.web.pages import activity, file, home, search, session, usage
 from clawgs_store.web.table_search import filters_from_request as filters_from_request
 from clawgs_store.web.templating import JINJA, render, session_url
@@ -47,6 +48,11 @@ SCAN_SECONDS = 30
 def register_routes() -> list[tuple[str, Any]]:
     pages = [(f"^{path}$", _view(page)) for path, page in PAGES.items()]
     return [*pages, ("^/demo$", _demo), (f"^/{DATABASE}/sessions/(?P<key>[^/.]+)$", _session_row)]
+
+
+@hookimpl  # type: ignore[untyped-decorator]
+def prepare_jinja2_environment(env: Any) -> None:
+    env.globals["assets"] = assets.ADDRESS
 
 
 async def _demo(datasette: Any) -> Any:

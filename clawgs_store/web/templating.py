@@ -28,11 +28,10 @@ from clawgs_store.utils.text import (
     project_name,
 )
 from clawgs_store.utils.times import local
-from clawgs_store.web import finding, markup
+from clawgs_store.web import assets, finding, markup
 from clawgs_store.web.visit import Visit, url
 
 TEMPLATES = Path(__file__).with_name("templates")
-STATIC = Path(__file__).with_name("static")
 EVENT_TYPES = {
     "user_message": "Prompt",
     "assistant_message": "Reply",
@@ -89,7 +88,7 @@ def span(milliseconds: int | None) -> str:
 JINJA = jinja2.Environment(
     loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, auto_reload=False, trim_blocks=True, lstrip_blocks=True
 )
-JINJA.globals.update(url=url, session_url=session_url)
+JINJA.globals.update(assets=assets.ADDRESS, url=url, session_url=session_url)
 JINJA.filters.update(
     {each.__name__: each for each in (clock, day, ago, span, compact, money, cost, counted, megabytes, marks)},
     duration=duration,

@@ -229,3 +229,11 @@ def test_the_security_policy_stops_markup_that_did_get_through(browser, site):
     assert refused == ["img-src", "script-src-attr"]
     assert page.evaluate("window.hacked") is None
     page.close()
+
+
+def test_styles_and_scripts_are_fetched_once_and_pages_every_time(page):
+    for path in ("/sessions", "/usage", "/sessions"):
+        page.goto(path)
+    sizes = page.evaluate("performance.getEntries().map((entry) => [entry.name, entry.transferSize])")
+    assert {size for name, size in sizes if name.endswith((".css", ".js"))} == {0}
+    assert dict(sizes)[page.url] > 0

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from clawgs_store.demo.transcripts import session_id
+from clawgs_store.web import assets
 
 PATHS = [
     "/",
@@ -19,7 +20,7 @@ PATHS = [
     "/usage",
     "/-/now",
     "/-/metadata.json",
-    "/-/assets/base.css",
+    f"{assets.ADDRESS}/base.css",
     "/-/static/table.js",
     "/clawgs",
     "/clawgs/events.json",
