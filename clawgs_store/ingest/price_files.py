@@ -2,6 +2,7 @@
 
 import tomllib
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -40,6 +41,7 @@ class _File(Struct, forbid_unknown_fields=True):
     price: list[Entry] = []
 
 
+@lru_cache(2)  # A watcher asks for the same two files at each new model.
 def parse(content: bytes) -> list[Entry]:
     """Read a file of prices. Raise ValueError, with the place, if it is not one."""
     return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), _File).price
