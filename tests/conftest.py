@@ -5,11 +5,13 @@ import os
 import sqlite3
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from clawgs_store.system.locks import locked
 from real_agents import real  # noqa: F401
 from rows import assert_sound, take_in
 from sandbox import Sandbox
@@ -21,7 +23,7 @@ settings.load_profile("seeded")
 ON_DISK = ("ingest", "store")
 MEMORY = "/dev/shm"
 # The slowest files start first and the quickest last, so that no worker is left alone with one at the end.
-FOLDER_ORDER = {"web": -1, "maintenance": -1, "ingest": -1, "crew": -1, "agents": 1}
+FOLDER_ORDER = {"web": -2, "maintenance": -1, "ingest": -1, "agents": 1}
 
 
 def has_room_in_memory():
@@ -40,12 +42,23 @@ def pytest_report_header():
     return f"sqlite: {sqlite3.sqlite_version}"
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """Workers take turns with a file, so that in a new clone only the first compiles it and what it imports."""
+    with locked(collector.path) if isinstance(collector, pytest.File | pytest.Directory) else nullcontext():
+        return (yield)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "real" in item.fixturenames:
             item.add_marker(pytest.mark.real_agents)
-    items.sort(key=lambda item: FOLDER_ORDER.get(item.path.parent.name, 0))
+        # One worker runs a whole file, or all that needs the site, so that what its tests share starts only once.
+        group = "site" if {"browser", "site"} & {*item.fixturenames} else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    # Sorting by name mixes the folders, so that tests which mostly wait do not all run at once.
+    items.sort(key=lambda item: (FOLDER_ORDER.get(item.path.parent.name, 0), item.path.name))
 
 
 def pytest_collection_finish():
