@@ -13,10 +13,14 @@ CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # Fewer processes, so fewer messages between them.
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
     # The address bar's menus are pages, which each window loads for a third of the browser's time. This list replaces
     # Playwright's own, so it repeats those that would drop a key or call a host.
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PaintHolding,HttpsUpgrades,"
-    "HttpsFirstBalancedModeAutoEnable,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch",
+    "HttpsFirstBalancedModeAutoEnable,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,"
+    "SpareRendererForSitePerProcess",
 ]
 
 
