@@ -124,6 +124,7 @@ def redirected(arguments):
 def test_output_to_a_full_disk_is_one_error(stored):
     stored(Claude().user("Hi"))
     assert redirected("sessions --json >/dev/full") == (1, "", "error: [Errno 28] No space left on device\n")
+    assert redirected("show nothing 2>/dev/full") == (1, "", "")
 
 
 @pytest.mark.parametrize("closing", [">&-", "2>&-", ">&- 2>&-"])
@@ -133,3 +134,9 @@ def test_a_command_works_with_a_stream_closed(box, closing):
     assert (status, "Traceback" in said) == (0, False)
     assert box.column("SELECT title FROM sessions") == ["Hi"]
     assert redirected(f"show nothing {closing}")[:2] == (1, "")
+
+
+@pytest.mark.parametrize("command", ["query -", "setup", "mcp"])
+def test_a_closed_stdin_is_an_empty_one(stored, command):
+    stored(Claude().user("Hi"))
+    assert redirected(f"{command} <&-") == redirected(f"{command} </dev/null")

@@ -19,7 +19,8 @@ after_success: list[Callable[[], None]] = []
 
 def run(command: Callable[[], int | None]) -> None:
     # Python gives None for a stream that the caller closed, as with `2>&-`.
-    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        setattr(sys, name, getattr(sys, name) or open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = None
@@ -39,7 +40,8 @@ def run(command: Callable[[], int | None]) -> None:
     except KeyboardInterrupt:
         print(file=sys.stderr)
         status = INTERRUPTED
-    with suppress(OSError):  # What a failed command printed first. Its error has been said.
+    # Write out what a failed command had printed. A second error would add nothing.
+    with suppress(OSError):
         sys.stdout.flush()
     if len(sys._current_frames()) > 1:
         gc.freeze()  # Or Python would look through every object for cycles as it exits.
@@ -71,5 +73,6 @@ def until_stopped() -> Iterator[None]:
 
 
 def fail(message: str, status: int) -> int:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):  # If stderr is full too, the status is all that can be said.
+        print(f"error: {printable(message)}", file=sys.stderr)
     return status
