@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 import time
 from contextlib import closing
 
@@ -12,7 +13,7 @@ from clawgs_store.db.connection import open_read_only
 from clawgs_store.demo.transcripts import Claude, Codex, session_id
 from clawgs_store.reports.usage import GROUPINGS
 from clawgs_store.utils.text import project_names
-from clawgs_store.web import markup, plugin
+from clawgs_store.web import assets, markup, plugin
 from clawgs_store.web.pages import home, search, session, usage
 from clawgs_store.web.visit import Importing, Visit
 from transcripts import Pi
@@ -260,3 +261,13 @@ def test_a_projects_count_is_what_it_lists_if_a_subagent_worked_there(stored, sh
     stored(Claude(1).user("Plan"), visitor, Claude(2, cwd="/srv/blog").user("Post"))
     assert "2 sessions" in text_of(shown(home.sessions, project="/srv/blog"))
     assert "blog 2" in text_of(shown(page))
+
+
+def test_an_asset_may_be_kept_since_any_change_gives_it_a_new_address(site, box):
+    copy = shutil.copytree(assets.FOLDER, box.root / "static")
+    address = assets.address_of(copy)
+    assert f'"{address}/base.js"' in site.get("/").text and f'"{address}/base.js"' in site.get("/clawgs").text
+    assert site.get(f"{address}/base.js").headers["cache-control"] == "private, max-age=86400"
+    assert "max-age" not in site.get(f"{address}/nothing.js").headers["cache-control"]
+    (copy / "session.js").write_text("// Changed")
+    assert assets.address_of(copy) != address
