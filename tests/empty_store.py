@@ -27,7 +27,7 @@ EMPTY = _made_by_the_product()
 
 
 def create_if_missing(path):
-    """Write an empty store with an id of its own. It records its path when it is first opened."""
+    """Write an empty store with an id of its own. The first import records its path."""
     if not os.path.lexists(path):
         Path(path).touch(0o600)
         Path(path).write_bytes(EMPTY.replace(PLACEHOLDER_ID.encode(), secrets.token_hex(8).encode()))

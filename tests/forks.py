@@ -14,7 +14,7 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from contextlib import closing, suppress
 from functools import cache
 
@@ -54,16 +54,15 @@ class Fork:
         return self.returncode
 
     def communicate(self, input=None, timeout=120):
-        with self, ThreadPoolExecutor() as pool:
-            outputs = [pool.submit(stream.read) for stream in (self.stdout, self.stderr)]
+        deadline = time.monotonic() + timeout
+        with self, futures.ThreadPoolExecutor() as pool:
+            jobs = [pool.submit(self.stdout.read), pool.submit(self.stderr.read), pool.submit(self._feed, input)]
             try:
-                with suppress(BrokenPipeError), self.stdin:
-                    if input:
-                        self.stdin.write(input)
-                return tuple(output.result(timeout) for output in outputs)
-            except TimeoutError:
+                futures.wait(jobs, timeout)
+                self.wait(deadline - time.monotonic())
+            finally:
                 self.kill()
-                raise
+            return tuple(job.result() for job in jobs)[:2]
 
     def send_signal(self, number):
         # Its parent collects it only when asked, so until then the id cannot be another process's.
@@ -82,6 +81,11 @@ class Fork:
     def __exit__(self, *_):
         with closing(self.stdin), closing(self.stdout), closing(self.stderr):
             self.wait()
+
+    def _feed(self, input):
+        with suppress(BrokenPipeError), closing(self.stdin):
+            if input:
+                self.stdin.write(input)
 
     def _ask(self, request, streams=()):
         socket.send_fds(self._parent, [b"!"], streams)

@@ -68,10 +68,13 @@ def test_kills_at_random_moments_leave_the_clean_rows(box, here):
     rows = here.holds(files=bulky(20)).loses_its_files().rows()
     chance = random.Random(2)
     wal = box.db.with_name("clawgs.db-wal")
+    began = time.monotonic()
+    here.run("rebuild")
+    whole_time = time.monotonic() - began
     for _ in range(4):
         process = box.start("rebuild")
         eventually(lambda process=process: wal.exists() or process.poll() is not None)
-        time.sleep(chance.uniform(0.05, 0.35))
+        time.sleep(chance.uniform(0.05, 0.7) * whole_time)
         process.kill()
         process.wait()
         assert here.rows() == rows

@@ -24,7 +24,7 @@ CHROMIUM_FLAGS = [
 ]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """One server for the tests that only read, or that add sessions of their own."""
     box = Sandbox(tmp_path_factory.mktemp("site"))
@@ -39,9 +39,9 @@ def site(tmp_path_factory):
         box.stop_all()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser(tmp_path_factory):
-    """For this folder only, since Playwright keeps an event loop running on this thread."""
+    """Playwright keeps an event loop running on this thread, so later tests must run theirs on another."""
     # The shell is the same engine without the windows, which take a third of the time.
     chromium = shutil.which("chromium-headless-shell", path=OUTER_PATH) or shutil.which("chromium", path=OUTER_PATH)
     if not chromium:
