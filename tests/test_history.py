@@ -7,7 +7,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from sqlite_utils.db import NotFoundError
 
 import clawgs_store
 from clawgs_store import ClawgsError, History, UnknownEvent
@@ -152,6 +151,8 @@ def test_events_are_searched_as_a_sqlite_utils_table_is(db):
 
 @pytest.mark.parametrize("name", ["sessions", "events", "all_events", "tool_calls", "file_edits", "snapshots"])
 def test_a_row_is_got_by_its_key(db, name):
+    from sqlite_utils.db import NotFoundError  # It loads pandas, which only this worker needs.
+
     table = db.table(name)
     keyed = dict(db[name].pks_and_rows_where())
     assert len(keyed) == table.count > 0

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+import empty_store
 from clawgs_store.agents import AGENTS
 from clawgs_store.ingest.opening import open_current
 from transcripts import CWD, Pi, append, as_bytes, session_id, write
@@ -13,6 +14,7 @@ from transcripts import CWD, Pi, append, as_bytes, session_id, write
 def take_in(box, *transcripts):
     for transcript in transcripts:
         transcript.save(box.home)
+    empty_store.create_if_missing(box.db)
     with closing(open_current(warn=pytest.fail)):
         pass
 

@@ -7,6 +7,7 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import empty_store
 from clawgs_store.archive import chunks
 from clawgs_store.errors import ClawgsError, StoreError
 from clawgs_store.ingest import batches, intake
@@ -278,6 +279,7 @@ def test_any_bytes_appended_in_any_pieces_come_back_the_same(machine, kind, data
     if "side" in kind:
         path = f"{session.folder}/{session.id}/subagents/agent-a.meta.json"
     there = machine()
+    empty_store.create_if_missing(there.db)
     file = write(there.home / path, b"")
     versions = []
     for piece in data.draw(damaged(sound)):
