@@ -1,6 +1,6 @@
 """Gives a test its empty store as a copy, which takes a tenth of the time of making one.
 
-Only helpers that go on to fill a store use this. A test that starts with a command still has the command make it.
+It is for tests that go on to fill the store. `Sandbox.run` does not use it, so a first command still makes its own.
 """
 
 import os

@@ -33,11 +33,16 @@ PUBLIC = {
 }
 
 
-def take_in(db_path=None):
-    """Catch up as any command does. With no path it is the sandbox's own store. Returns the warnings."""
+def open_caught_up(**options):
+    """Open the sandbox's store with its transcripts imported."""
+    empty_store.create_if_missing(store_path())
+    return open_current(**options)
+
+
+def take_in():
+    """Catch up as any command does. Returns the warnings."""
     warnings = []
-    empty_store.create_if_missing(store_path(db_path))
-    with closing(open_current(db_path, warn=warnings.append)) as db:
+    with closing(open_caught_up(warn=warnings.append)) as db:
         watchers.make_lock_file(db.path)  # So that no later command gives the first run's advice.
     return warnings
 

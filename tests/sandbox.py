@@ -48,17 +48,15 @@ class Sandbox:
     def json(self, *args, **options):
         return json.loads(self.run(*args, **options).stdout)
 
-    def start(self, *args, env=None, cwd=None, under=(), **options):
+    def start(self, *args, env=None, cwd=None, under=(), may_fork=True, **options):
         """Start a command that the end of the test stops, `under` another such as `setpriv`."""
-        command, env = [*under, CLAWGS, *map(str, args)], self.env | (env or {})
-        # Python reads these variables only as it starts, and the hook looks at its parent process.
-        needs_own_start = env["LANG"] != "C.UTF-8" or any(name.startswith(("PYTHON", "LC_")) for name in env)
-        if needs_own_start or HOOK in command or under or options.keys() - {"text", "bufsize"}:
+        command, env, cwd = [*under, CLAWGS, *map(str, args)], self.env | (env or {}), cwd or self.home
+        if may_fork and not under and _can_fork(command, env, options):
+            process = Fork(command, env=env, cwd=cwd, **options)
+        else:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             encoding = "utf-8" if options.get("text") else None
-            process = subprocess.Popen(command, env=env, cwd=cwd or self.home, encoding=encoding, **(pipes | options))
-        else:
-            process = Fork(command, env=env, cwd=cwd or self.home, **options)
+            process = subprocess.Popen(command, env=env, cwd=cwd, encoding=encoding, **(pipes | options))
         self.processes.append(process)
         return process
 
@@ -74,6 +72,12 @@ class Sandbox:
 
     def column(self, query, *params):
         return [row[0] for row in self.sql(query, *params)]
+
+
+def _can_fork(command, env, options):
+    # Python reads these variables only as it starts, and the hook looks at its parent process.
+    changes_python = env["LANG"] != "C.UTF-8" or any(name.startswith(("PYTHON", "LC_")) for name in env)
+    return not changes_python and HOOK not in command and options.keys() <= {"text", "bufsize"}
 
 
 def eventually(condition, seconds=20):

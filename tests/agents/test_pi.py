@@ -1,22 +1,18 @@
 """Pi's sessions, from its files to the public tables."""
 
 import json
-from contextlib import closing
 
 import pytest
 
-import empty_store
+import rows
 from clawgs_store.agents import AGENTS
-from clawgs_store.ingest.opening import open_current
 from transcripts import CWD, Pi, append, as_bytes, session_id, write
 
 
 def take_in(box, *transcripts):
     for transcript in transcripts:
         transcript.save(box.home)
-    empty_store.create_if_missing(box.db)
-    with closing(open_current(warn=pytest.fail)):
-        pass
+    assert rows.take_in() == []
 
 
 def said(box, where="1"):

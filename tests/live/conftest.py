@@ -11,11 +11,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-import empty_store
-from clawgs_store.ingest.opening import open_current
 from clawgs_store.live import hook_state
 from clawgs_store.live.board import Board, live_sessions
 from clawgs_store.system import processes, tmux
+from rows import open_caught_up
 from sandbox import OUTER_PATH, eventually
 from transcripts import write
 
@@ -73,8 +72,7 @@ class Agents:
         hook_state.record(payload | fields, pid, None, at or time.time())
 
     def rows(self):
-        empty_store.create_if_missing(self.box.db)
-        with closing(open_current()) as db:
+        with closing(open_caught_up()) as db:
             Board(db).refresh()
             return live_sessions(db)
 

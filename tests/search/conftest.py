@@ -1,7 +1,6 @@
 import pytest
 
-import empty_store
-from clawgs_store.ingest.opening import open_current
+from rows import open_caught_up
 
 
 @pytest.fixture
@@ -12,8 +11,7 @@ def store(box):
     def with_transcripts(*transcripts):
         for transcript in transcripts:
             transcript.save(box.home)
-        empty_store.create_if_missing(box.db)
-        opened.append(open_current())
+        opened.append(open_caught_up())
         return opened[-1]
 
     yield with_transcripts

@@ -59,8 +59,7 @@ def test_the_file_alone_is_whole_after_a_command(stored, box, command, has_reade
 def test_the_file_alone_is_whole_after_a_clean_stop(stored, box, command):
     stored(Claude(1).user("Hi"))
     Claude(2).user("Hi again").save(box.home)
-    # Not a fork, so that the signal comes while Datasette is still loading.
-    process = box.start(*command.split(), stdin=subprocess.DEVNULL)
+    process = box.start(*command.split(), may_fork=False)  # So that the signal comes while Datasette is loading.
     eventually(lambda: box.column("SELECT count(*) FROM sessions") == [2])
     process.terminate()
     assert process.wait() == 0

@@ -42,7 +42,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     """Playwright keeps an event loop running on this thread, so later tests must run theirs on another."""
-    # The shell is the same engine without the windows, which take a third of the time.
+    # The shell is the same engine without the windows, which take a quarter of the time.
     chromium = shutil.which("chromium-headless-shell", path=OUTER_PATH) or shutil.which("chromium", path=OUTER_PATH)
     if not chromium:
         pytest.skip("chromium is not installed")
